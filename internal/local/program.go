@@ -1,0 +1,78 @@
+package local
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/shout/shout/internal/dirs"
+)
+
+var processStart = time.Now()
+
+// A Door is a program's socket.
+type Door struct{ *socket }
+
+var _ net.Listener = Door{}
+
+// Open makes the socket of a run, whose id has at most 12 characters, and
+// clears away those of dead programs.
+func Open(root dirs.Root, run string) (Door, error) {
+	var errs []error
+	for _, dir := range candidates(root) {
+		s, err := listen(dir, run, programSuffix)
+		if err == nil {
+			clearStale(dir)
+			return Door{s}, nil
+		}
+		errs = append(errs, err)
+	}
+	return Door{}, fmt.Errorf("no directory for local sockets: %w", errors.Join(errs...))
+}
+
+// clearStale dials only the likely dead, since a dial boots a live program's server.
+func clearStale(dir string) {
+	for _, p := range peersIn(dir, programSuffix) {
+		suspect := !exists(p.pid)
+		if p.pid == os.Getpid() { // in a container, each start has the same pid
+			info, err := os.Lstat(p.path)
+			suspect = err == nil && info.ModTime().Before(processStart.Add(-time.Second))
+		}
+		if suspect {
+			if c, err := p.dial(); err == nil {
+				c.Close()
+			}
+		}
+	}
+}
+
+// Knock tells the waiting listeners of the door, and returns when they have
+// all come in, or after patience. It does not wait for one that is dead or
+// suspended. The door must be accepting connections.
+func (d Door) Knock(patience time.Duration) {
+	dir, name := filepath.Split(d.path)
+	deadline := time.Now().Add(patience)
+	var knocks sync.WaitGroup
+	for _, listener := range peersIn(dir, listenerSuffix) {
+		if Suspended(listener.pid) {
+			continue
+		}
+		knocks.Go(func() {
+			c, err := listener.dial()
+			if err != nil {
+				return
+			}
+			defer c.Close()
+			_ = c.SetDeadline(deadline)
+			if _, err := io.WriteString(c, name+"\n"); err == nil {
+				_, _ = io.Copy(io.Discard, c)
+			}
+		})
+	}
+	knocks.Wait()
+}
