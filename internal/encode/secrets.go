@@ -1,0 +1,143 @@
+package encode
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/shout/shout/event"
+)
+
+// masked replaces the value of a secret.
+const masked = `"[REDACTED]"`
+
+// DefaultSecrets are the keys that plainly name a secret.
+var DefaultSecrets = []string{
+	"password", "passwd", "passphrase", "secret", "secret_key", "client_secret", "api_secret",
+	"authorization", "proxy_authorization", "cookie", "cookies", "set_cookie", "credentials",
+	"api_key", "x_api_key", "private_key", "secret_access_key", "aws_secret_access_key",
+	"token", "access_token", "refresh_token", "id_token", "auth_token", "api_token", "bearer_token",
+	"session_token", "csrf_token", "x_auth_token", "x_csrf_token", "x_amz_security_token",
+	"db_password", "new_password", "old_password",
+}
+
+// Secrets are the keys whose values are masked. A key is one if its letters
+// and digits, in any case, are those of a listed name; or if that is true of
+// its part after a last dot. A nil *Secrets has none.
+type Secrets struct {
+	names map[string]bool
+	// endings rules most keys out by their last two letters.
+	endings [26]uint32
+}
+
+// NewSecrets returns the Secrets with these names.
+func NewSecrets(names []string) *Secrets {
+	s := &Secrets{names: make(map[string]bool)}
+	for _, name := range names {
+		folded := appendFolded(nil, name)
+		if len(folded) == 0 {
+			continue
+		}
+		s.names[string(folded)] = true
+		if n := len(folded); n >= 2 && folded[n-2]-'a' < 26 && folded[n-1]-'a' < 26 {
+			s.endings[folded[n-2]-'a'] |= 1 << (folded[n-1] - 'a')
+		}
+	}
+	if len(s.names) == 0 {
+		return nil
+	}
+	return s
+}
+
+func appendFolded(b []byte, key string) []byte {
+	for _, r := range key {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			b = utf8.AppendRune(b, unicode.ToLower(r))
+		}
+	}
+	return b
+}
+
+// Has reports whether key names a secret.
+func (s *Secrets) Has(key string) bool {
+	if s == nil {
+		return false
+	}
+	if n := len(key); n >= 2 {
+		before, last := key[n-2]|0x20-'a', key[n-1]|0x20-'a'
+		if before < 26 && last < 26 && s.endings[before]>>last&1 == 0 {
+			return false
+		}
+	}
+	return s.lookUp(key)
+}
+
+func (s *Secrets) lookUp(key string) bool {
+	var buf [64]byte
+	if s.names[string(appendFolded(buf[:0], key))] {
+		return true
+	}
+	dot := strings.LastIndexByte(key, '.')
+	return dot >= 0 && s.lookUp(key[dot+1:])
+}
+
+// Mask returns v with the value of each secret key replaced, at any depth.
+func (s *Secrets) Mask(v event.Value) event.Value {
+	if !s.within(v) {
+		return v
+	}
+	return event.Value(s.appendMasked(make([]byte, 0, len(v)), v))
+}
+
+func (s *Secrets) within(v event.Value) bool {
+	for key, value := range v.Members() {
+		if s.Has(key) || value.Kind() >= event.KindArray && s.within(value) {
+			return true
+		}
+	}
+	for value := range v.Elements() {
+		if value.Kind() >= event.KindArray && s.within(value) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *Secrets) appendMasked(b []byte, v event.Value) []byte {
+	if v.Kind() < event.KindArray {
+		return append(b, v...)
+	}
+	b = append(b, v[0])
+	for i, item := range itemsOf(v) {
+		if b = item.appendKey(b, i, v); v.Kind() == event.KindObject && s.Has(item.Key) {
+			b = append(b, masked...)
+		} else {
+			b = s.appendMasked(b, item.Value)
+		}
+	}
+	return append(b, v[len(v)-1])
+}
+
+// An item is a member of an object, or an element of an array.
+type item event.Member
+
+func itemsOf(v event.Value) (items []item) {
+	for key, value := range v.Members() {
+		items = append(items, item{key, value})
+	}
+	for value := range v.Elements() {
+		items = append(items, item{Value: value})
+	}
+	return items
+}
+
+// appendKey appends what goes before the value of the i'th item of parent.
+func (it item) appendKey(b []byte, i int, parent event.Value) []byte {
+	if i > 0 {
+		b = append(b, ',')
+	}
+	if parent.Kind() == event.KindObject {
+		b = append(event.AppendString(b, it.Key), ':')
+	}
+	return b
+}
