@@ -1,0 +1,77 @@
+package logline
+
+import (
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/encode"
+)
+
+// DefaultMaxLine is a Reader's limit unless it is given another.
+const DefaultMaxLine = 16 << 20
+
+// A Reader reads events from a stream of lines, which may end in LF, CRLF or
+// CR; the last needs no end, and blank ones are skipped. It also takes arrays
+// of JSON objects, indented objects, syslog's counted frames, and UTF-16 that
+// starts with a byte order mark.
+//
+// Set the exported fields before the first read. A Reader is not safe for
+// concurrent use.
+type Reader struct {
+	Parser
+	// MaxLine is the most bytes that a line may have. Of a longer one the
+	// start is kept, as an event in the format Cut. Zero means DefaultMaxLine.
+	MaxLine int
+
+	in     input
+	frames framer
+	next   frame
+}
+
+// NewReader returns a Reader of source.
+func NewReader(source io.Reader) *Reader { return &Reader{in: input{source: source}} }
+
+// Next reads the next event into e, as [Parser.Parse] does. After the last one
+// it returns the source's error, which is io.EOF at a proper end.
+func (r *Reader) Next(e *event.Event) (Format, error) {
+	for !r.Ready() {
+		if r.in.err != nil {
+			return Plain, r.in.err
+		}
+		r.in.fill()
+	}
+	f := r.next
+	r.next = frame{}
+	if f.cut == 0 {
+		return r.Parse(f.text, e), nil
+	}
+	*e = r.Defaults
+	e.Message = strings.ToValidUTF8(f.text, "\ufffd")
+	e.Extra = event.Object(event.Member{Key: encode.TruncatedKey, Value: event.Value(strconv.Itoa(len(f.text) + f.cut))})
+	return Cut, nil
+}
+
+// Ready reports whether Next has an event without reading from the source. If
+// not, it is time to pass on what was collected, since Next may have to wait.
+func (r *Reader) Ready() bool {
+	if r.MaxLine <= 0 {
+		r.MaxLine = DefaultMaxLine
+	}
+	for r.next.text == "" {
+		f, ok := r.frames.next(&r.in, r.MaxLine)
+		if !ok {
+			return false
+		}
+		if !isBlank(f.text) {
+			r.next = f
+		}
+	}
+	return true
+}
+
+// isBlank also counts the padding that crashes and DOS leave in files.
+func isBlank(line string) bool {
+	return line == "" || line[0] != '{' && strings.Trim(line, " \t\f\x00\x1a"+byteOrderMark) == ""
+}

@@ -1,0 +1,104 @@
+package logline
+
+import (
+	"github.com/shout/shout/event"
+)
+
+// maxKeptMembers bounds what a record holds on to after an unusually wide line.
+const maxKeptMembers = 256
+
+// A record is the members of one line. Those that go into the envelope are
+// taken out by making their value absent; the rest become the fields.
+type record struct {
+	members []event.Member
+	// first holds, for each key, 1 + the index of its first member. A logger
+	// writes its own keys before a user's field of the same name.
+	first [numKeys]int32
+	// hashes has a bit for each name, and mayRepeat is set when two share one.
+	hashes    [16]uint64
+	mayRepeat bool
+}
+
+func (r *record) reset() {
+	members := r.members[:0]
+	if cap(members) > maxKeptMembers {
+		members = nil
+	}
+	*r = record{members: members}
+}
+
+func (r *record) add(name string, value event.Value) {
+	r.members = append(r.members, event.Member{Key: name, Value: value})
+	if k := keyOf(name); r.first[k] == 0 {
+		r.first[k] = int32(len(r.members))
+	}
+	var hash uint
+	if n := len(name); n > 0 {
+		hash = uint(n)*131 + uint(name[0])*31 + uint(name[n/2])*7 + uint(name[n-1])*257
+	}
+	word, bit := &r.hashes[hash/64%uint(len(r.hashes))], uint64(1)<<(hash%64)
+	r.mayRepeat = r.mayRepeat || *word&bit != 0
+	*word |= bit
+}
+
+func (r *record) has(k key) bool { return r.first[k] != 0 }
+
+// get returns the value of a key, which is absent if the line has none.
+func (r *record) get(k key) event.Value {
+	if !r.has(k) {
+		return ""
+	}
+	return r.members[r.first[k]-1].Value
+}
+
+// take leaves a key that the line has out of the fields.
+func (r *record) take(k key) { r.members[r.first[k]-1].Value = "" }
+
+// lift replaces an object by its members. One whose name is in use gets the
+// object's name in front.
+func (r *record) lift(k key) {
+	object := r.members[r.first[k]-1]
+	r.take(k)
+	used := make(map[string]bool, 8)
+	for _, m := range r.members {
+		used[m.Key] = m.Value != ""
+	}
+	for name, value := range object.Value.Members() {
+		if used[name] {
+			name = object.Key + "." + name
+		}
+		r.add(name, value)
+	}
+}
+
+// fields returns what was not taken. Of members with one name, the last stays.
+func (r *record) fields() event.Value {
+	if r.mayRepeat {
+		r.dropRepeats()
+	}
+	var room [1024]byte
+	b := room[:0]
+	for _, m := range r.members {
+		if m.Value != "" {
+			b = append(append(event.AppendString(append(b, ','), m.Key), ':'), m.Value...)
+		}
+	}
+	if len(b) == 0 {
+		return ""
+	}
+	b[0] = '{'
+	return event.Value(append(b, '}'))
+}
+
+func (r *record) dropRepeats() {
+	latest := make(map[string]int, 8)
+	for i, m := range r.members {
+		if m.Value == "" {
+			continue
+		}
+		if earlier, ok := latest[m.Key]; ok {
+			r.members[earlier].Value = ""
+		}
+		latest[m.Key] = i
+	}
+}
