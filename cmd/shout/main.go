@@ -4,7 +4,10 @@ package main
 
 import "github.com/shout/shout/internal/cli"
 
-var commands = []cli.Command{}
+var commands = []cli.Command{
+	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
+	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},
+}
 
 func main() {
 	cli.Main("shout", cli.Dispatch("shout", "shout collects, routes and controls logs on NATS. To read them, use shout-tail.", commands))
