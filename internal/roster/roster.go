@@ -87,6 +87,13 @@ func compare(a, b control.Presence) int {
 	return cmp.Or(strings.Compare(a.Service, b.Service), strings.Compare(a.Host, b.Host), cmp.Compare(a.PID, b.PID), strings.Compare(a.Run, b.Run))
 }
 
+// Hear takes the answers to a roll call or a lease, which a watch does not see.
+func (r *Roster) Hear(answers ...control.Presence) {
+	for _, p := range answers {
+		r.hear(p, time.Now())
+	}
+}
+
 func (r *Roster) hear(p control.Presence, now time.Time) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
