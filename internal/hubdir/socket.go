@@ -1,0 +1,60 @@
+package hubdir
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"path/filepath"
+
+	"github.com/shout/shout/internal/dirs"
+)
+
+const (
+	socketName    = "hub.sock"
+	maxSocketPath = 103 // on macOS; other systems allow a little more
+)
+
+// Listen opens the socket. If its path is too long for one, the socket lies in
+// a private temporary directory, and the path is a link to it.
+func (d *Dir) Listen() (net.Listener, error) {
+	path := d.Path(socketName)
+	_ = os.Remove(path) // a killed hub's; the lock is ours
+	if len(path) <= maxSocketPath {
+		return net.Listen("unix", path)
+	}
+	short, err := os.MkdirTemp("", "shout")
+	if err != nil {
+		return nil, err
+	}
+	l, err := net.Listen("unix", filepath.Join(short, socketName))
+	if err != nil {
+		return nil, errors.Join(err, os.Remove(short))
+	}
+	linked := linkedListener{l, path, short}
+	if err := os.Symlink(l.Addr().String(), path); err != nil {
+		return nil, errors.Join(err, linked.Close())
+	}
+	return linked, nil
+}
+
+type linkedListener struct {
+	net.Listener
+	link, dir string
+}
+
+func (l linkedListener) Close() error {
+	return errors.Join(l.Listener.Close(), os.Remove(l.link), os.Remove(l.dir))
+}
+
+// Dial connects to the socket of the hub that runs under root. It speaks HTTP.
+func Dial(ctx context.Context, root dirs.Root) (net.Conn, error) {
+	path, err := root.State(dirName, socketName)
+	if err != nil {
+		return nil, err
+	}
+	if target, err := os.Readlink(path); err == nil {
+		path = target
+	}
+	return new(net.Dialer).DialContext(ctx, "unix", path)
+}
