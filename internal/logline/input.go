@@ -12,7 +12,7 @@ import (
 // Chunks grow while the source fills them, so a quiet one costs little.
 const (
 	minChunk = 2 << 10
-	maxChunk = 64 << 10
+	maxChunk = 32 << 10
 )
 
 // An input holds the text that was read from a source and is not used up.

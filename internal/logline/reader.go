@@ -33,6 +33,11 @@ type Reader struct {
 // NewReader returns a Reader of source.
 func NewReader(source io.Reader) *Reader { return &Reader{in: input{source: source}} }
 
+// Reset makes r read from another source, and forgets what is left of the last.
+func (r *Reader) Reset(source io.Reader) {
+	r.in, r.frames, r.next = input{source: source, chunk: r.in.chunk}, framer{}, frame{}
+}
+
 // Next reads the next event into e, as [Parser.Parse] does. After the last one
 // it returns the source's error, which is io.EOF at a proper end.
 func (r *Reader) Next(e *event.Event) (Format, error) {
@@ -51,6 +56,27 @@ func (r *Reader) Next(e *event.Event) (Format, error) {
 	e.Message = strings.ToValidUTF8(f.text, "\ufffd")
 	e.Extra = event.Object(event.Member{Key: encode.TruncatedKey, Value: event.Value(strconv.Itoa(len(f.text) + f.cut))})
 	return Cut, nil
+}
+
+// A Tally counts the lines of a group that were in the formats Plain and Cut.
+type Tally struct{ Plain, Cut int }
+
+// NextGroup waits for one event as Next does, and adds those that are ready, up
+// to limit in all. It reuses the memory of group. With an error there are none.
+func (r *Reader) NextGroup(group []event.Event, limit int) (_ []event.Event, tally Tally, err error) {
+	clear(group) // so that the last chunk can go while the source is quiet
+	for group = group[:0]; len(group) == 0 || len(group) < limit && r.Ready(); {
+		group = append(group, event.Event{})
+		switch format, err := r.Next(&group[len(group)-1]); {
+		case err != nil:
+			return group[:0], tally, err
+		case format == Plain:
+			tally.Plain++
+		case format == Cut:
+			tally.Cut++
+		}
+	}
+	return group, tally, nil
 }
 
 // Ready reports whether Next has an event without reading from the source. If

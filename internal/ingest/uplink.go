@@ -1,0 +1,153 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/shout/shout/internal/wire"
+)
+
+const (
+	// lookUpWait bounds the question for the stream, which gets no answer at
+	// all where permissions forbid it.
+	lookUpWait = 2 * time.Second
+	// lookUpEvery is how soon a stream that is made later comes into use.
+	lookUpEvery = 10 * time.Second
+
+	minPause, maxPause = 20 * time.Millisecond, time.Second
+
+	// minBody is the least to which an event can be shortened.
+	minBody = 600
+
+	errCodeMessageTooLarge jetstream.ErrorCode = 10054
+)
+
+var errNotConnected = errors.New("not connected")
+
+// An uplink gets messages confirmed over a connection. One goroutine uses it.
+type uplink struct {
+	PublisherOptions
+	nc *nats.Conn
+
+	maxBody   int
+	hasStream bool
+	lookUpAt  time.Time
+	troubled  bool
+	acks      acks
+}
+
+// connect waits for the first connection, and learns what the server takes.
+func (u *uplink) connect(ctx context.Context) {
+	for start := time.Now(); u.prepare(ctx) != nil && sleep(ctx, minPause); {
+		if time.Since(start) > maxPause {
+			u.report(cmp.Or(u.nc.LastError(), errNotConnected))
+		}
+	}
+}
+
+// deliver sends messages until each is confirmed or refused for good, or ctx
+// ends. It returns how many events were not confirmed, and why.
+func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed int, cause error) {
+	for pause := minPause; len(messages) > 0; pause = min(2*pause, maxPause) {
+		var (
+			again   []wire.Message
+			trouble error
+		)
+		for i, err := range u.attempt(ctx, messages) {
+			switch {
+			case err == nil:
+			case ctx.Err() != nil:
+				failed, cause = failed+messages[i].Events, ErrClosed
+			case isFinal(err):
+				failed, cause, trouble = failed+messages[i].Events, err, err
+			default:
+				again, trouble = append(again, messages[i]), cmp.Or(trouble, err)
+			}
+		}
+		if ctx.Err() == nil {
+			u.report(trouble)
+		}
+		if len(again) == len(messages) {
+			u.lookUpAt = time.Time{}
+			sleep(ctx, pause)
+		}
+		messages = again
+	}
+	return failed, cause
+}
+
+func isFinal(err error) bool {
+	apiErr, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && apiErr.ErrorCode == errCodeMessageTooLarge ||
+		errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrPermissionViolation)
+}
+
+func (u *uplink) report(trouble error) {
+	if u.OnTrouble != nil && u.troubled != (trouble != nil) {
+		u.OnTrouble(trouble)
+	}
+	u.troubled = trouble != nil
+}
+
+// attempt sends the messages once, and returns the outcome of each.
+func (u *uplink) attempt(ctx context.Context, messages []wire.Message) []error {
+	results := make([]error, len(messages))
+	err := u.prepare(ctx)
+	switch {
+	case err != nil:
+	case u.hasStream || u.NeedStream:
+		err = u.store(ctx, messages, results)
+	default:
+		err = u.flush(ctx, messages, results)
+	}
+	if err != nil {
+		fill(results, err)
+	}
+	return results
+}
+
+// prepare finds the limit on size, and whether a stream takes the events.
+func (u *uplink) prepare(ctx context.Context) error {
+	if ctx.Err() != nil || !u.nc.IsConnected() {
+		return cmp.Or(ctx.Err(), errNotConnected)
+	}
+	if time.Now().Before(u.lookUpAt) {
+		return nil
+	}
+	limit, next := int(u.nc.MaxPayload()), lookUpEvery
+	js, err := jetstream.New(u.nc)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
+	defer cancel()
+	name, err := js.StreamNameBySubject(ctx, u.Prefix+".info.*.*")
+	switch {
+	case err == nil:
+		u.hasStream = true
+		if stream, err := js.Stream(ctx, name); err == nil && stream.CachedInfo().Config.MaxMsgSize > 0 {
+			limit = min(limit, int(stream.CachedInfo().Config.MaxMsgSize))
+		}
+	case errors.Is(err, jetstream.ErrStreamNotFound), errors.Is(err, nats.ErrNoResponders):
+		u.hasStream = false
+	case ctx.Err() != nil: // Nothing is learnt, and asking often would hold events up.
+		next *= 30
+	}
+	u.maxBody, u.lookUpAt = max(limit-wire.HeaderRoom, minBody), time.Now().Add(next)
+	return nil
+}
+
+// sleep reports whether ctx outlasted d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
