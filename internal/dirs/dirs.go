@@ -39,3 +39,10 @@ func (r Root) stateBase() (string, error) {
 	home, err := os.UserHomeDir()
 	return filepath.Join(home, ".local", "state", "shout"), err
 }
+
+// The kinds of things that processes leave. Under each is a directory for each
+// destination, and under that one for each service.
+const (
+	Spools  = "spool"
+	Crashes = "crash"
+)

@@ -11,41 +11,48 @@ import (
 
 var background atomic.Int32
 
-// Call runs f and returns its error, or its panic as an error.
-// While f runs, [Inside] is true in its goroutine.
+// Call runs an attached sink, and returns its error or its panic as an error.
 //
 //go:noinline
 func Call(f func() error) (err error) {
-	defer func() {
-		if p := recover(); p != nil {
-			err = fmt.Errorf("panic: %v", p)
-		}
-	}()
+	defer contain(&err)
 	return f()
 }
 
-// CallBackground is [Call] for shout's own goroutines: it also makes [Active]
-// true while f runs.
-func CallBackground(f func() error) error {
+// CallBackground is [Call] for what runs in shout's own goroutines.
+//
+//go:noinline
+func CallBackground(f func() error) (err error) {
 	background.Add(1)
 	defer background.Add(-1)
-	return Call(f)
+	defer contain(&err)
+	return f()
+}
+
+func contain(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("panic: %v", p)
+	}
 }
 
 // Active reports whether any goroutine is in [CallBackground]. It is cheap,
-// and saves a call of [Inside].
+// and saves a call of [InBackground].
 func Active() bool { return background.Load() > 0 }
 
-var callEntry = reflect.ValueOf(Call).Pointer()
+// InCall reports whether this goroutine is in [Call]. It walks the stack.
+func InCall() bool { return inside(reflect.ValueOf(Call).Pointer()) }
 
-// Inside reports whether this goroutine is in [Call]. It walks the stack.
-func Inside() bool {
-	const callSize = 1024 // more than the machine code of Call
+// InBackground reports whether this goroutine is in [CallBackground].
+// It walks the stack.
+func InBackground() bool { return inside(reflect.ValueOf(CallBackground).Pointer()) }
+
+func inside(entry uintptr) bool {
+	const size = 2048 // more than the machine code of either function
 	var pcs [64]uintptr
-	for skip := 2; ; skip += len(pcs) {
+	for skip := 3; ; skip += len(pcs) {
 		n := runtime.Callers(skip, pcs[:])
 		for _, pc := range pcs[:n] {
-			if pc-callEntry < callSize && runtime.FuncForPC(pc-1).Entry() == callEntry {
+			if pc-entry < size && runtime.FuncForPC(pc-1).Entry() == entry {
 				return true
 			}
 		}

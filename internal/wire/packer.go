@@ -102,6 +102,9 @@ func (p *Packer) Add(subject []byte, seq uint64, text []byte) {
 // Size returns the bytes in the open send. No body will be larger.
 func (p *Packer) Size() int { return p.size }
 
+// Parts returns the number of subjects in the open send.
+func (p *Packer) Parts() int { return len(p.parts) }
+
 // Pack ends the open send, and returns its messages in the order in which to
 // publish them. Their bodies are cut from buf, which must hold Size bytes.
 func (p *Packer) Pack(buf []byte) []Message {

@@ -1,0 +1,198 @@
+package embedded
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/shout/shout/internal/local"
+)
+
+const (
+	// A listener that takes longer than this over one window is not waited
+	// for again until it has caught up.
+	listenerPatience = 500 * time.Millisecond
+	suspendedCheck   = 2 * time.Millisecond
+	// One that takes no byte for this long is cut off, which frees its queue.
+	writePatience = 10 * time.Second
+	maxPayload    = 2 << 20
+	bufferSize    = 64 << 10
+)
+
+// A bridge joins a listener's socket to the server. It follows the protocol's
+// frames, so that it can slip in a PING of its own: the PONG comes behind all
+// that the server had queued, and so shows when that has been written.
+type bridge struct {
+	socket, pipe net.Conn
+	pid          int
+	subscribed   atomic.Bool
+	behind       atomic.Bool
+
+	upMu sync.Mutex // for writes to pipe, and so for the order of pongs
+
+	mu     sync.Mutex
+	pongs  []chan struct{} // one for each PING on its way; nil for the listener's
+	closed bool
+}
+
+func (b *bridge) close() {
+	b.socket.Close()
+	b.pipe.Close()
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, mark := range b.pongs {
+		if mark != nil {
+			close(mark)
+		}
+	}
+	b.pongs, b.closed = nil, true
+}
+
+// readControl reads a frame's first line, and returns the size of its payload
+// with the line end, if it has one.
+func readControl(r *bufio.Reader) (line []byte, payload int, err error) {
+	if line, err = r.ReadSlice('\n'); err != nil {
+		return nil, 0, err
+	}
+	if !isOp(line, "MSG") && !isOp(line, "HMSG") && !isOp(line, "PUB") && !isOp(line, "HPUB") {
+		return line, 0, nil
+	}
+	words := bytes.TrimSpace(line)
+	size, err := strconv.Atoi(string(words[bytes.LastIndexAny(words, " \t")+1:]))
+	if err != nil || size < 0 || size > maxPayload {
+		return nil, 0, errors.New("bad payload size")
+	}
+	return line, size + len("\r\n"), nil
+}
+
+func isOp(line []byte, op string) bool {
+	return len(line) > len(op) && line[len(op)] <= ' ' && bytes.EqualFold(line[:len(op)], []byte(op))
+}
+
+// copyUp passes the listener's frames to the server, each whole.
+func (b *bridge) copyUp() {
+	defer b.close()
+	r := bufio.NewReaderSize(b.socket, 8<<10)
+	for {
+		line, payload, err := readControl(r)
+		if err != nil {
+			return
+		}
+		frame := append(make([]byte, 0, len(line)+payload), line...)[:len(line)+payload]
+		if _, err := io.ReadFull(r, frame[len(line):]); err != nil {
+			return
+		}
+		if isOp(frame, "SUB") {
+			b.subscribed.Store(true)
+		}
+		if b.send(frame, nil) != nil {
+			return
+		}
+	}
+}
+
+func (b *bridge) send(frame []byte, mark chan struct{}) error {
+	b.upMu.Lock()
+	defer b.upMu.Unlock()
+	b.mu.Lock()
+	closed := b.closed
+	if isOp(frame, "PING") && !closed {
+		b.pongs = append(b.pongs, mark)
+	}
+	b.mu.Unlock()
+	if closed {
+		return net.ErrClosed
+	}
+	_, err := b.pipe.Write(frame)
+	return err
+}
+
+// copyDown passes the server's frames to the listener, but for our own PONGs.
+func (b *bridge) copyDown() {
+	defer b.close()
+	r, w := bufio.NewReaderSize(b.pipe, bufferSize), bufio.NewWriterSize(patientWriter{b.socket}, bufferSize)
+	for {
+		if r.Buffered() == 0 && w.Flush() != nil {
+			return
+		}
+		line, payload, err := readControl(r)
+		if err != nil {
+			_ = w.Flush()
+			return
+		}
+		if mark := b.takePong(line); mark != nil {
+			_ = w.Flush() // an error stays, for the next Flush
+			close(mark)
+			b.behind.Store(false)
+			continue
+		}
+		_, _ = w.Write(line)
+		if _, err := io.CopyN(w, r, int64(payload)); err != nil {
+			return
+		}
+	}
+}
+
+func (b *bridge) takePong(line []byte) (mark chan struct{}) {
+	if isOp(line, "PONG") {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if len(b.pongs) > 0 {
+			mark, b.pongs = b.pongs[0], b.pongs[1:]
+		}
+	}
+	return mark
+}
+
+type patientWriter struct{ conn net.Conn }
+
+func (w patientWriter) Write(p []byte) (int, error) {
+	_ = w.conn.SetWriteDeadline(time.Now().Add(writePatience))
+	return w.conn.Write(p)
+}
+
+// mark returns a channel that is closed when what the server has queued so
+// far is in the listener's socket, or nil if that is not worth waiting for.
+func (b *bridge) mark() <-chan struct{} {
+	if !b.subscribed.Load() || b.behind.Load() {
+		return nil
+	}
+	mark := make(chan struct{})
+	if b.send([]byte("PING\r\n"), mark) != nil {
+		return nil
+	}
+	return mark
+}
+
+func (b *bridge) await(ctx context.Context, mark <-chan struct{}, deadline time.Time) {
+	for mark != nil {
+		select {
+		case <-mark:
+			return
+		case <-ctx.Done():
+			return
+		case now := <-time.After(suspendedCheck):
+			if now.After(deadline) || local.Suspended(b.pid) {
+				b.giveUp(mark)
+				return
+			}
+		}
+	}
+}
+
+// giveUp counts the listener as behind until its mark comes.
+func (b *bridge) giveUp(mark <-chan struct{}) {
+	b.behind.Store(true)
+	select {
+	case <-mark:
+		b.behind.Store(false)
+	default:
+	}
+}

@@ -1,0 +1,270 @@
+// Package ship carries events from log calls to NATS. A log call appends to
+// the spool; one goroutine, the courier, sends what is there in batches and
+// releases it once the broker has confirmed it.
+package ship
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/encode"
+	"github.com/shout/shout/internal/spool"
+	"github.com/shout/shout/internal/trouble"
+)
+
+// Config holds a Shipper's settings.
+type Config struct {
+	// Origin has the run, service, host and pid of the shipper's own events.
+	Origin event.Event
+	Prefix string
+	// Dir is the service's spool directory. Blank keeps the spool in memory.
+	Dir          string
+	SpoolSize    int64
+	History      int // bytes of sent events to keep
+	WaitWhenFull bool
+	Trouble      *trouble.Reporter
+	// Connected, if set, is called by the courier after each connect and
+	// reconnect, before it sends anything.
+	Connected func(*nats.Conn)
+}
+
+// Stats count events. Logged is always Delivered + Pending + Dropped.
+type Stats struct {
+	Logged, Delivered, Pending, Dropped uint64
+	// Recovered and Damaged are of dead processes' events.
+	Recovered, Damaged uint64
+	Connected, Stored  bool
+}
+
+// A Shipper takes events from any goroutine. It holds them until it is started
+// with Dial, Borrow or Serve.
+type Shipper struct {
+	config Config
+	wake   chan struct{} // holds one call for the courier
+	ctx    context.Context
+	stop   context.CancelFunc
+	tasks  sync.WaitGroup
+
+	routine, errors budget
+	crowded         atomic.Bool // mirrors the spool
+	unheard         atomic.Bool // nobody listens, so nothing is sent; set under mu
+
+	mu       sync.Mutex // guards what follows, and the store's spools
+	store    *spool.Store
+	spool    *spool.Spool
+	seq      uint64
+	stats    Stats
+	untold   uint64 // events lost since the bus was last told
+	closed   bool
+	volatile int  // events that closed spools had only in memory
+	asleep   bool // the courier waits to be woken
+	conn     *nats.Conn
+	changed  chan struct{} // closed at the next change of progress, if anyone waits
+	progress
+}
+
+// progress is what the courier tells those who wait.
+type progress struct {
+	left       uint64 // events up to this seq have left the process
+	settled    uint64 // and up to this one are confirmed, or set aside as refused
+	refused    uint64 // events of this process that are set aside
+	anyRefused bool
+	unsettled  int // bytes in flight
+	owedSince  time.Time
+	starting   bool // the first connection and recovery are still waited for
+	recovering bool
+	down       bool
+	sluggish   bool // a wait ran out, and nothing has left since
+	pacing     bool // a sink of this process is being waited for
+
+	// These go the other way.
+	waiters, confirmWaiters int
+}
+
+// New returns a Shipper that does not send yet.
+func New(config Config) *Shipper {
+	s := &Shipper{config: config, wake: make(chan struct{}, 1)}
+	s.ctx, s.stop = context.WithCancel(context.Background())
+	s.store = spool.NewStore(config.Dir, config.SpoolSize, config.Trouble)
+	s.store.Count(s.store.FindOrphans())
+	s.spool = s.store.New(config.Origin.Run, config.History)
+	return s
+}
+
+// MaxLine returns the size of the longest line that Append takes.
+func (s *Shipper) MaxLine() int {
+	return s.store.MaxRecord() - len(`,"seq":18446744073709551615}`+"\n")
+}
+
+// ErrClosed is the error of what comes after Close.
+var ErrClosed = errors.New("the handler is closed")
+
+// Append numbers an event and puts it in the spool, or counts it as dropped.
+// line is its JSON without the closing brace; Append completes it in place and
+// returns it. After Close, seq is 0.
+func (s *Shipper) Append(t event.Type, subject, line []byte) (seq uint64, whole []byte) {
+	s.mu.Lock()
+	if s.closed {
+		s.stats.Logged++
+		s.stats.Dropped++
+		s.mu.Unlock()
+		return 0, line
+	}
+	seq, whole, err := s.appendLocked(t, subject, line, true)
+	s.mu.Unlock()
+	if err != nil {
+		s.config.Trouble.Raise("full", err)
+	}
+	return seq, whole
+}
+
+// AppendEvent is Append for an event that is not encoded yet. It gives the
+// event this shipper's run and a seq.
+func (s *Shipper) AppendEvent(e *event.Event) {
+	e.Run, e.Seq = s.config.Origin.Run, 0
+	short := *e
+	encode.Shorten(&short, s.MaxLine())
+	line := short.AppendJSON(nil)
+	e.Seq, _ = s.Append(e.Type, []byte(e.Subject(s.config.Prefix)), line[:len(line)-1])
+}
+
+var (
+	errDropLesser  = fmt.Errorf("dropping debug and info events: %w, and the broker takes none", spool.ErrFull)
+	errDropProblem = errors.New("dropping warnings and errors too: the spool is full of them, and the broker takes none")
+)
+
+func (s *Shipper) appendLocked(t event.Type, subject, line []byte, mayWait bool) (seq uint64, whole []byte, loss error) {
+	r := spool.Record{Type: t, Subject: subject}
+	for {
+		r.Seq = s.seq + 1
+		r.Data = append(strconv.AppendUint(append(line, `,"seq":`...), r.Seq, 10), '}', '\n')
+		if t < event.Warn && s.spool.Crowded() && s.givingUpLocked() {
+			s.lostLocked(1)
+			loss = errDropLesser
+			break
+		}
+		if s.spool.Append(&r) == nil {
+			break
+		}
+		if mayWait && !s.givingUpLocked() {
+			s.pauseLocked(maxWait)
+			continue
+		}
+		if loss = errDropLesser; t >= event.Warn {
+			if s.lostLocked(s.spool.Thin()); s.spool.Append(&r) == nil {
+				break
+			}
+			loss = errDropProblem
+		}
+		s.lostLocked(1)
+		break
+	}
+	s.seq = r.Seq
+	s.stats.Logged++
+	if s.unheard.Load() {
+		if r.Seq%skipEvery == 0 || s.spool.Crowded() {
+			s.skipLocked()
+		}
+	} else if s.asleep {
+		s.wakeLocked()
+	}
+	s.gaugeLocked()
+	return r.Seq, r.Data, loss
+}
+
+// skipEvery is how many unheard events gather before they are released.
+const skipEvery = 256
+
+func (s *Shipper) skipLocked() {
+	s.stats.Delivered += uint64(s.spool.Skip())
+	s.left, s.settled = s.seq, s.seq
+}
+
+// givingUpLocked reports whether events are dropped when there is no room.
+func (s *Shipper) givingUpLocked() bool {
+	return s.closed || !s.config.WaitWhenFull && s.stalledLocked()
+}
+
+func (s *Shipper) lostLocked(events int) {
+	s.stats.Dropped += uint64(events)
+	s.untold += uint64(events)
+}
+
+func (s *Shipper) gaugeLocked() {
+	if crowded := s.spool.Crowded(); crowded != s.crowded.Load() {
+		s.crowded.Store(crowded)
+	}
+}
+
+func (s *Shipper) wakeLocked() {
+	s.asleep = false
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// tellLossLocked logs a warning of the events lost since the last one.
+func (s *Shipper) tellLossLocked() {
+	e := s.config.Origin
+	e.Time, e.Type, e.Level, e.Component = time.Now(), event.Warn, event.Warn.Level(), "shout"
+	e.Message = fmt.Sprintf("%d events were lost: the spool was full or damaged", s.untold)
+	e.Fields = event.Object(event.Member{Key: "dropped", Value: event.Value(strconv.FormatUint(s.untold, 10))})
+	s.untold = 0
+	line := e.AppendJSON(nil)
+	_, _, _ = s.appendLocked(e.Type, []byte(e.Subject(s.config.Prefix)), line[:len(line)-1], false)
+}
+
+// Stats returns the counts so far.
+func (s *Shipper) Stats() Stats {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unheard.Load() && !s.closed {
+		s.skipLocked()
+	}
+	stats := s.stats
+	stats.Pending = stats.Logged - stats.Delivered - stats.Dropped
+	return stats
+}
+
+// History returns the lines that are still kept, and the last seq so far.
+func (s *Shipper) History() (lines []byte, last uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.spool.History(make([]byte, 0, s.config.History+int(s.spool.Size()))), s.seq
+}
+
+// SetHeard says whether anyone listens to an embedded server. While nobody
+// does, events are released unsent. Call it with false only before Serve.
+func (s *Shipper) SetHeard(heard bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.unheard.Load() {
+		s.skipLocked()
+	}
+	s.unheard.Store(!heard)
+}
+
+// Conn returns the connection once there is one, which may not be up yet.
+func (s *Shipper) Conn(ctx context.Context) (*nats.Conn, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for s.conn == nil && !s.closed && ctx.Err() == nil {
+		s.pauseLocked(maxWait)
+	}
+	if s.closed {
+		return nil, ErrClosed
+	}
+	if s.conn == nil {
+		return nil, ctx.Err()
+	}
+	return s.conn, nil
+}
