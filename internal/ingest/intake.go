@@ -60,8 +60,9 @@ func (in *intake) read(ctx context.Context, source io.Reader) error {
 		var (
 			tally logline.Tally
 			err   error
+			size  = min(maxGroup, in.server.config.Load().Settings.EventsPerSecond)
 		)
-		if in.group, tally, err = in.reader.NextGroup(in.group, maxGroup); err == io.EOF {
+		if in.group, tally, err = in.reader.NextGroup(in.group, size); err == io.EOF {
 			return nil
 		} else if err != nil {
 			return err
