@@ -41,21 +41,38 @@ func (r *Reader) Reset(source io.Reader) {
 // Next reads the next event into e, as [Parser.Parse] does. After the last one
 // it returns the source's error, which is io.EOF at a proper end.
 func (r *Reader) Next(e *event.Event) (Format, error) {
+	line, err := r.NextLine()
+	if err != nil {
+		return Plain, err
+	}
+	return r.ParseLine(line, e), nil
+}
+
+// A Line is the text of one event, not yet parsed.
+type Line frame
+
+// NextLine is the first half of Next, for a caller that parses in other goroutines.
+func (r *Reader) NextLine() (Line, error) {
 	for !r.Ready() {
 		if r.in.err != nil {
-			return Plain, r.in.err
+			return Line{}, r.in.err
 		}
 		r.in.fill()
 	}
 	f := r.next
 	r.next = frame{}
+	return Line(f), nil
+}
+
+// ParseLine is the second half of [Reader.Next].
+func (p *Parser) ParseLine(f Line, e *event.Event) Format {
 	if f.cut == 0 {
-		return r.Parse(f.text, e), nil
+		return p.Parse(f.text, e)
 	}
-	*e = r.Defaults
+	*e = p.Defaults
 	e.Message = strings.ToValidUTF8(f.text, "\ufffd")
 	e.Extra = event.Object(event.Member{Key: encode.TruncatedKey, Value: event.Value(strconv.Itoa(len(f.text) + f.cut))})
-	return Cut, nil
+	return Cut
 }
 
 // A Tally counts the lines of a group that were in the formats Plain and Cut.
