@@ -5,6 +5,7 @@ package main
 import "github.com/shout/shout/internal/cli"
 
 var commands = []cli.Command{
+	{Name: "pipe", Summary: "publish the log lines on standard input", Run: runPipe},
 	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
 	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},
 }

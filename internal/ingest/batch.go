@@ -1,7 +1,6 @@
 package ingest
 
 import (
-	"crypto/rand"
 	"slices"
 	"strings"
 
@@ -102,7 +101,7 @@ func (b *batcher) laneFor(e *event.Event) *lane {
 		key = laneKey{strings.Clone(key.service), strings.Clone(key.run)}
 		l = &lane{run: key.run, subjects: make(map[subjectKey][]byte)}
 		if key.run == "" {
-			l.run = strings.ToLower(rand.Text()[:12])
+			l.run = wire.NewRun()
 		}
 		l.packer = wire.NewPacker(l.run)
 		b.lanes[key] = l

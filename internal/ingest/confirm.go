@@ -99,6 +99,9 @@ func (u *uplink) flush(ctx context.Context, messages []wire.Message, results []e
 		fill(results, errUnconfirmed)
 		start.denied(messages, results)
 	}
+	if u.AfterFlush != nil {
+		u.AfterFlush(ctx)
+	}
 	return nil
 }
 

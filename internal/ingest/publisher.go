@@ -35,6 +35,9 @@ type PublisherOptions struct {
 	// where no stream takes the subjects, it is enough that the server has read
 	// the events.
 	NeedStream bool
+	// AfterFlush, if set, is called when a server with no stream has read a
+	// batch. The batch is confirmed, and the next one sent, once it returns.
+	AfterFlush func(context.Context)
 	// OnTrouble, if set, is told when events start to be held up or refused,
 	// and nil when they flow again. It must not block.
 	OnTrouble func(error)
@@ -119,7 +122,7 @@ func (p *Publisher) Publish(ctx context.Context, events []event.Event) (Receipt,
 	}
 	secrets, now := p.secrets.Load(), time.Now()
 	for i := range events {
-		admit(&events[i], secrets, now)
+		Admit(&events[i], secrets, now)
 	}
 	p.mu.Lock()
 	for !p.closed && !p.batcher.hasRoom() {
@@ -151,8 +154,9 @@ func (p *Publisher) Publish(ctx context.Context, events []event.Event) (Receipt,
 	return receipt, nil
 }
 
-// admit makes an event fit for the bus.
-func admit(e *event.Event, secrets *encode.Secrets, now time.Time) {
+// Admit gives an event from outside a time and a service if it has none, takes
+// the type meta from it, and masks its secrets.
+func Admit(e *event.Event, secrets *encode.Secrets, now time.Time) {
 	if e.Time.IsZero() {
 		e.Time = now
 	}
