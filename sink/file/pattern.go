@@ -75,7 +75,7 @@ func (p *pattern) key(e *event.Event, location *time.Location) (k pathKey) {
 	}
 	if p.uses.date {
 		at := e.Time
-		if at.Year() < 1970 || at.Year() > 9998 {
+		if seconds := at.Unix(); seconds < 0 || seconds > year9999 {
 			at = time.Now()
 		}
 		_, offset := at.In(location).Zone()
@@ -84,24 +84,33 @@ func (p *pattern) key(e *event.Event, location *time.Location) (k pathKey) {
 	return k
 }
 
-const secondsPerDay = 24 * 60 * 60
+const (
+	secondsPerDay = 24 * 60 * 60
+	year9999      = 253370764800
+)
 
 // path fills in the placeholders. Tokens hold no dot or separator, so the
 // result is always below the root, at the pattern's own depth.
 func (p *pattern) path(k pathKey) string {
-	return filepath.Join(p.root, placeholder.ReplaceAllStringFunc(p.below, func(name string) string {
-		switch name {
-		case "{service}":
-			return fileToken(k.service)
-		case "{component}":
-			return fileToken(k.component)
-		case "{host}":
-			return fileToken(k.host)
-		case "{type}":
-			return k.eventType.String()
+	path := make([]byte, 0, 128)
+	for rest := p.below; rest != ""; {
+		var fixed, name string
+		fixed, rest, _ = strings.Cut(rest, "{")
+		name, rest, _ = strings.Cut(rest, "}")
+		switch path = append(path, fixed...); name {
+		case "service":
+			path = append(path, fileToken(k.service)...)
+		case "component":
+			path = append(path, fileToken(k.component)...)
+		case "host":
+			path = append(path, fileToken(k.host)...)
+		case "type":
+			path = append(path, k.eventType.String()...)
+		case "date":
+			path = time.Unix(k.day*secondsPerDay, 0).UTC().AppendFormat(path, time.DateOnly)
 		}
-		return time.Unix(k.day*secondsPerDay, 0).UTC().Format(time.DateOnly)
-	}))
+	}
+	return filepath.Join(p.root, string(path))
 }
 
 func fileToken(name string) string {

@@ -15,7 +15,14 @@ const maxPath = 100
 // appendFields appends " key=value" for each member of an object, and for
 // those of its groups under dotted keys.
 func (f *Formatter) appendFields(b []byte, object event.Value) []byte {
+	b, done, all := f.appendPlainFields(b, string(object))
+	if all {
+		return b
+	}
 	for key, value := range object.Members() {
+		if done--; done >= 0 {
+			continue
+		}
 		outer := len(f.path)
 		if value[0] == '{' && outer+len(key) < maxPath && hasMembers(value) {
 			f.path = append(appendKey(f.path, key), '.')
@@ -40,10 +47,7 @@ func (f *Formatter) appendField(b []byte, key string, value event.Value) []byte 
 // appendString appends a field whose value is s: bare if it is one word, else
 // quoted. If s has several lines it is held to follow the event's first.
 func (f *Formatter) appendString(b []byte, key, s string) []byte {
-	var color style
-	if key == "err" || key == "error" {
-		color = f.failure
-	}
+	color := f.colorOf(key)
 	if isWord(s) {
 		return f.appendText(f.appendName(b, key), s, color, appendVerbatim)
 	}
@@ -56,13 +60,24 @@ func (f *Formatter) appendString(b []byte, key, s string) []byte {
 	return append(f.appendText(b, s, color, appendInQuotes), '"')
 }
 
+func (f *Formatter) colorOf(key string) style {
+	if key == "err" || key == "error" {
+		return f.failure
+	}
+	return ""
+}
+
 // appendName appends " key=", with the key's groups.
 func (f *Formatter) appendName(b []byte, key string) []byte {
+	return f.faint.end(append(appendKey(f.startName(b), key), '='))
+}
+
+func (f *Formatter) startName(b []byte) []byte {
 	b = f.faint.start(append(b, ' '))
 	if len(f.path) > 0 {
 		b = append(b, f.path...)
 	}
-	return f.faint.end(append(appendKey(b, key), '='))
+	return b
 }
 
 // appendEnvelope appends, as fields, what the start of the line does not show.

@@ -233,3 +233,15 @@ func FuzzNoTextActsOnATerminal(f *testing.F) {
 		require.Equal(t, want, got)
 	})
 }
+
+func FuzzQuickWayAgreesWithTheFullOne(f *testing.F) {
+	f.Add(`{"a":"b","c":-1E+5 ,"d":"e f","g":{"h":"","i":"\\"},"err":"x","j":[1],"k":null}`)
+	f.Add(`{"a":1,"b c":true,"d":"é"}`)
+	full := text.WithHighlight(regexp.MustCompile(`$^`))
+	f.Fuzz(func(t *testing.T, fields string) {
+		if e := (event.Event{Fields: event.Value(fields)}); e.Fields.Valid() && e.Fields.Kind() == event.KindObject {
+			always := text.WithColor(text.ColorAlways)
+			require.Equal(t, format(e, always, full), format(e, always))
+		}
+	})
+}
