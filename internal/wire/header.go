@@ -33,6 +33,8 @@ type Order struct {
 	// prevByType the last they had of each type. Zero is none, or not known.
 	Prev       uint64
 	prevByType [numTypes]uint64
+	// partsByType counts the send's parts, but for those set aside.
+	partsByType [numTypes]uint32
 	// Beyond holds the types of the later parts that upcoming has no room for.
 	beyond event.Types
 	// Upcoming lists the later parts: for each component a digit for its set
@@ -46,6 +48,18 @@ func (o *Order) PrevOfType(t event.Type) uint64 {
 		return 0
 	}
 	return o.prevByType[t-event.Debug]
+}
+
+// Parts returns how many parts the send has of the types. It shows a reader of
+// all components that an earlier part is missing, which [Order.More] cannot.
+// It is 0 in a part that was set aside.
+func (o *Order) Parts(types event.Types) (n int) {
+	for i, count := range o.partsByType {
+		if types.Has(event.Debug + event.Type(i)) {
+			n += int(count)
+		}
+	}
+	return n
 }
 
 // A Forecast tells whether a reader is to get more parts of a send.
@@ -123,6 +137,9 @@ func (o *Order) append(b []byte) []byte {
 	for _, seq := range o.prevByType {
 		earlier(seq)
 	}
+	for _, count := range o.partsByType {
+		number(uint64(count))
+	}
 	number(uint64(o.beyond))
 	if o.upcoming != "" {
 		b = append(append(b, ' '), o.upcoming...)
@@ -157,6 +174,9 @@ func ParseOrder(value string) (o Order, ok bool) {
 	o.Prev = earlier()
 	for i := range o.prevByType {
 		o.prevByType[i] = earlier()
+	}
+	for i := range o.partsByType {
+		o.partsByType[i] = uint32(number())
 	}
 	o.beyond = event.Types(number())
 	o.upcoming = word()

@@ -13,7 +13,7 @@ import (
 
 // HeaderRoom is more than the headers of a packed message take, given a run
 // of up to 64 bytes. Subtract it from a server's payload limit.
-const HeaderRoom = 384
+const HeaderRoom = 416
 
 // maxRemembered bounds the subjects whose last seq a Packer remembers.
 const maxRemembered = 8192
@@ -111,9 +111,13 @@ func (p *Packer) Pack(buf []byte) []Message {
 	slices.SortFunc(p.parts, func(a, b *part) int {
 		return cmp.Or(cmp.Compare(a.component, b.component), cmp.Compare(a.eventType, b.eventType))
 	})
+	p.order.partsByType = [numTypes]uint32{}
 	for _, pt := range p.parts {
 		pt.body, buf = buf[:0:pt.size], buf[pt.size:cap(buf)]
 		pt.aside = p.Aside != nil && p.Aside(pt.subject)
+		if !pt.aside && pt.eventType != event.Meta {
+			p.order.partsByType[pt.eventType-event.Debug]++
+		}
 	}
 	for _, l := range p.lines {
 		l.part.body = append(l.part.body, l.text...)
@@ -144,7 +148,9 @@ func (p *Packer) Pack(buf []byte) []Message {
 func (p *Packer) message(pt *part, later *upcoming) Message {
 	order := p.order
 	order.Prev = pt.prev
-	if !pt.aside {
+	if pt.aside {
+		order.partsByType = [numTypes]uint32{}
+	} else {
 		order.beyond, order.upcoming = later.beyond, string(later.entries)
 	}
 	b := append(append(p.scratch[:0], order.Run...), '.')
