@@ -111,7 +111,7 @@ func TestFailingSinkHarmsNothingElse(t *testing.T) {
 	nc, p := bus(t), newProgram("a")
 	var healthy recorder
 	failing := recorder{before: func(_ context.Context, events []event.Event) error {
-		assert.True(t, guard.Inside() && guard.Active())
+		assert.True(t, guard.InBackground() && guard.Active())
 		switch events[0].Seq {
 		case 1:
 			panic("boom")

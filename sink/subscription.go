@@ -170,7 +170,7 @@ func (s *Subscription) Close() error {
 // may be called again, and from a sink or handler, where it does not wait.
 func (s *Subscription) Shutdown(ctx context.Context) error {
 	s.beginClose()
-	if guard.Inside() {
+	if guard.InBackground() {
 		time.AfterFunc(closeTimeout, s.abort)
 		return nil
 	}
