@@ -75,6 +75,10 @@ func WithAfter(head uint64) Option {
 	return func(c *config) { c.bounds.After, c.hasAfter = head, true }
 }
 
+// WithHead makes a search take only what was stored when an earlier one began,
+// given its [Page.Head].
+func WithHead(head uint64) Option { return func(c *config) { c.bounds.Head = &head } }
+
 // WithoutFollow ends the subscription after the history: all of it, unless
 // another option says how much.
 func WithoutFollow() Option { return func(c *config) { c.noFollow = true } }

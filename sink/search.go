@@ -31,8 +31,8 @@ type Page struct {
 // Search yields the stored events that pass f, newest first, in constant
 // memory. It yields a page for every few MiB that it reads, and ends at the
 // oldest event, after [WithLast] matches, with an error, or when ctx ends.
-// It also heeds WithPrefix, WithSince, WithUntil, WithAfter, WithMatch,
-// WithCursor and the handlers for errors and malformed lines.
+// It also heeds WithPrefix, WithSince, WithUntil, WithAfter, WithHead,
+// WithMatch, WithCursor and the handlers for errors and malformed lines.
 //
 // An event that was stored long after its time comes where it was stored, or
 // last of all if that was after WithUntil.

@@ -34,6 +34,7 @@ const (
 type Bounds struct {
 	Since, Until time.Time // of the events
 	After        uint64    // a sequence
+	Head         *uint64   // if set, the sequence that stands for the stream's end
 }
 
 // First returns the lowest sequence that can be within the bounds.
@@ -47,6 +48,9 @@ func (b Bounds) First(ctx context.Context, s *feed.Stream) (first uint64, err er
 // Start returns the cursor at which a search begins.
 func (b Bounds) Start(ctx context.Context, s *feed.Stream) (Cursor, error) {
 	head := s.Info.State.LastSeq
+	if b.Head != nil {
+		head = min(head, *b.Head)
+	}
 	first, err := b.First(ctx, s)
 	c := Cursor{Version: cursorVersion, First: min(first, head+1), Turn: head, Head: head, Span: firstSpan}
 	if err == nil && !b.Until.IsZero() {
