@@ -32,8 +32,15 @@ func (f *Flags) Parse(args []string) (operands []string, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if read := len(args) - len(rest); len(rest) == 0 || read > 0 && args[read-1] == "--" {
+		before := ""
+		if read := len(args) - len(rest); read > 0 {
+			before = args[read-1]
+		}
+		if len(rest) == 0 || before == "--" {
 			return append(operands, rest...), nil
+		}
+		if strings.HasPrefix(before, "-") && !strings.Contains(before, "=") && (rest[0] == "true" || rest[0] == "false") {
+			return nil, f.Usagef("write %s=%s, with no space", before, rest[0])
 		}
 		operands, args = append(operands, rest[0]), rest[1:]
 	}

@@ -33,7 +33,7 @@ func ParseLease(target string, hosts []string, level string, length time.Duratio
 	case strings.EqualFold(level, "reset"):
 		return lease, nil
 	case length <= 0 || length > control.MaxLease:
-		return lease, fmt.Errorf("-for must be above 0 and at most %s", age(control.MaxLease))
+		return lease, fmt.Errorf("-for must be above 0 and at most %.0fh", control.MaxLease.Hours())
 	}
 	if t, err := event.ParseType(level); err == nil && t != event.Meta {
 		lease.Level = t.Level()

@@ -46,7 +46,7 @@ func ProgramOf(p control.Presence) Program {
 type Roster struct {
 	// OnChange, if set, is told when a program is first heard, stops, falls
 	// silent, or is heard again after that. was is its state before, if any.
-	// Calls come one at a time and hold up the roster, so it must not block.
+	// Calls come one at a time, and the roster waits for each.
 	OnChange func(p control.Presence, was string)
 
 	mu      sync.Mutex
