@@ -109,11 +109,11 @@ func Collect(dir string) (reports []Report) {
 			continue
 		}
 		lock := lockOf(filepath.Join(dir, entry.Name()))
-		if locked, _ := lock.TryRLock(); !locked {
+		if locked, _ := lock.TryLock(); !locked {
 			continue
 		}
 		text, died, err := read(lock.Path())
-		if locked, _ := lock.TryLock(); !locked || err != nil {
+		if err != nil {
 			_ = lock.Close()
 			continue
 		}
@@ -133,12 +133,13 @@ func read(path string) (text string, modified time.Time, err error) {
 		return "", modified, err
 	}
 	defer f.Close()
-	data, readErr := io.ReadAll(io.LimitReader(f, maxReport))
+	// On Windows the lock keeps readers from the first byte, which is a brace.
+	data, readErr := io.ReadAll(io.NewSectionReader(f, 1, maxReport))
 	info, err := f.Stat()
 	if err = errors.Join(readErr, err); err != nil {
 		return "", modified, err
 	}
-	return string(data), info.ModTime(), nil
+	return "{" + string(data), info.ModTime(), nil
 }
 
 func parse(text string) (e event.Event, crashed bool) {

@@ -45,6 +45,14 @@ type state struct {
 	component    string
 }
 
+// Component returns the component that an attribute named, or else otherwise.
+func (s *state) Component(otherwise string) string {
+	if s.hasComponent {
+		return s.component
+	}
+	return otherwise
+}
+
 // WithGroup returns s with one more group.
 func (s Scope) WithGroup(name string) Scope {
 	s.groups = append(slices.Clip(s.groups), name)
@@ -210,8 +218,6 @@ func (e *Encoder) settleGroups() {
 	e.opened = e.depth
 }
 
-// Component returns the component that an attribute named, if one did.
-func (e *Encoder) Component() (string, bool) { return e.component, e.hasComponent }
 
 // Scope ends the object, and returns it as a Scope to begin others with.
 func (e *Encoder) Scope(parent *Scope) Scope {

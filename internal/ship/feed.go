@@ -100,7 +100,7 @@ func (c *courier) packFeed(f *feed, through uint64) {
 	stretch.Each(func(r *spool.Record) bool {
 		line := r.Data
 		if len(line) > limit && !r.Packed {
-			line = shorten(line, limit)
+			line = Shorten(line, limit)
 		}
 		if size > 0 && size+len(line) > min(room, max(sendSize, f.packer.Parts()*messageSize)) ||
 			r.Seq > through || len(parcels) == maxFlights/4 || f.packer.Parts() == maxFlights/4 {
@@ -160,7 +160,8 @@ func (c *courier) bodyLimit() int {
 	return max(limit-wire.HeaderRoom, minLimit)
 }
 
-func shorten(line []byte, limit int) []byte {
+// Shorten returns an event line in at most limit bytes.
+func Shorten(line []byte, limit int) []byte {
 	e, err := event.Decode(string(line))
 	if err != nil {
 		e = event.Event{Message: string(line)}
@@ -176,7 +177,7 @@ func split(m wire.Message, limit int) (parts []wire.Message) {
 	for line := range bytes.Lines(m.Body) {
 		e, _ := event.Decode(string(line))
 		if len(line) > limit {
-			line = shorten(line, limit)
+			line = Shorten(line, limit)
 		}
 		if packer.Size()+len(line) > limit {
 			parts = append(parts, packer.Pack(make([]byte, packer.Size()))...)

@@ -45,7 +45,7 @@ type link struct {
 
 // Dial starts the shipper on a connection of its own. name is for messages.
 func (s *Shipper) Dial(options nats.Options, name string) {
-	s.starting, s.recovering = true, s.config.Dir != ""
+	s.starting = true
 	s.tasks.Go(func() {
 		c := newCourier(s)
 		defer c.close()
@@ -67,7 +67,7 @@ func (s *Shipper) Dial(options nats.Options, name string) {
 // Borrow starts the shipper on the program's connection, whose callbacks it
 // leaves alone.
 func (s *Shipper) Borrow(nc *nats.Conn) {
-	s.starting, s.recovering = true, s.config.Dir != ""
+	s.starting = true
 	s.start(&link{nc: nc, name: "the program's NATS connection"})
 }
 

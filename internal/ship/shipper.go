@@ -94,7 +94,9 @@ func New(config Config) *Shipper {
 	s := &Shipper{config: config, wake: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.store = spool.NewStore(config.Dir, config.SpoolSize, config.Trouble)
-	s.store.Count(s.store.FindOrphans())
+	orphans := s.store.FindOrphans()
+	s.store.Count(orphans)
+	s.recovering = len(orphans) > 0
 	s.spool = s.store.New(config.Origin.Run, config.History)
 	return s
 }

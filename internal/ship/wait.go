@@ -52,6 +52,13 @@ func (s *Shipper) stalledLocked() bool {
 	return s.down || !s.pacing && !s.owedSince.IsZero() && time.Since(s.owedSince) > stallAfter
 }
 
+// Stalled reports whether the broker is down, or makes no progress.
+func (s *Shipper) Stalled() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stalledLocked()
+}
+
 // MakeRoom slows a caller while the spool is nearly full and the broker makes
 // progress. Call it before Append, holding no lock.
 func (s *Shipper) MakeRoom() {

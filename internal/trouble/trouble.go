@@ -113,8 +113,9 @@ func (r *Reporter) Stats() (count uint64, last error) {
 	return r.count, r.last
 }
 
-// Wait returns when the callback has had every report, or after patience.
-func (r *Reporter) Wait(patience time.Duration) {
+// Wait returns when the callback has had every report, unless it is stuck.
+func (r *Reporter) Wait() {
+	const patience = 100 * time.Millisecond
 	r.mu.Lock()
 	idle := r.idle
 	r.mu.Unlock()

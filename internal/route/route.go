@@ -1,0 +1,169 @@
+// Package route remembers what is the same for many events: what a call site
+// is, and the subject and envelope of each level and component.
+package route
+
+import (
+	"bytes"
+	"cmp"
+	"log/slog"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/callsite"
+	"github.com/shout/shout/internal/guard"
+)
+
+// A Route is the fixed part of the events of one level and component.
+type Route struct {
+	Event   event.Event // with no time, message or fields
+	Subject []byte
+	Head    []byte // the line from "type" to where the message's value goes
+}
+
+// A Table holds the sites of one handler. It is safe for concurrent use.
+type Table struct {
+	origin event.Event
+	prefix string
+	recent [1024]atomic.Pointer[Site] // by a hash of the pc
+	all    sync.Map                   // pc to *Site
+}
+
+// NewTable returns a table for the service, host, pid and run of origin.
+func NewTable(origin event.Event, prefix string) *Table {
+	return &Table{origin: origin, prefix: prefix}
+}
+
+// A Site is a place that logs.
+type Site struct {
+	callsite.Site
+	PC         uintptr
+	SourceJSON event.Value
+
+	usual  atomic.Pointer[Route] // the first that it took
+	exits  atomic.Int32          // 0 until known, then 1 for no and 2 for yes
+	checks atomic.Int32
+	inSink atomic.Bool
+}
+
+// Site returns the site of a record's PC, which may be 0.
+func (t *Table) Site(pc uintptr) *Site {
+	slot := &t.recent[uint32(pc)*0x9e3779b1>>22]
+	if s := slot.Load(); s != nil && s.PC == pc {
+		return s
+	}
+	found, ok := t.all.Load(pc)
+	if !ok {
+		s := &Site{Site: callsite.At(pc), PC: pc}
+		s.SourceJSON = SourceJSON(&s.Source)
+		found, _ = t.all.LoadOrStore(pc, s)
+	}
+	slot.Store(found.(*Site))
+	return found.(*Site)
+}
+
+// SourceJSON returns an event's source, or nothing if there is none.
+func SourceJSON(s *slog.Source) event.Value {
+	if s == nil || *s == (slog.Source{}) {
+		return ""
+	}
+	return event.Object(
+		event.Member{Key: "function", Value: event.String(s.Function)},
+		event.Member{Key: "file", Value: event.String(s.File)},
+		event.Member{Key: "line", Value: event.Value(strconv.Itoa(s.Line))},
+	)
+}
+
+// LogCaller is for a record that may have come from package log. It returns
+// the site that called that package, and whether the function that it called
+// ends the program. If none did, it returns s.
+func (t *Table) LogCaller(s *Site) (caller *Site, exits bool) {
+	if known := s.exits.Load(); known != 0 {
+		return s, known == 2
+	}
+	caller, exits = t.searchStack()
+	if s.PC != 0 { // a site with a PC always calls the same function
+		if exits = exits && caller == s; exits {
+			s.exits.Store(2)
+		} else {
+			s.exits.Store(1)
+		}
+		return s, exits
+	}
+	return cmp.Or(caller, s), exits
+}
+
+func (t *Table) searchStack() (caller *Site, exits bool) {
+	// Unwinding costs by the frame, and with no wrapper in between few are needed.
+	const skipped, few, many = 5, 3, 32 // skipped reaches slog's writer
+	var pcs [many]uintptr
+	for _, depth := range [...]int{few, many} {
+		inLog := false
+		for _, pc := range pcs[:runtime.Callers(skipped, pcs[:depth])] {
+			if frame := t.Site(pc); frame.InLog {
+				inLog, exits = true, exits || frame.Exits
+			} else if inLog {
+				return frame, exits
+			}
+		}
+	}
+	return nil, false
+}
+
+// InSink reports whether the site is being run by a subscribed sink or by the
+// error handler. That takes a walk of the stack, so a site that has never been
+// is only sampled: a loop that it feeds still ends after a few turns.
+func (s *Site) InSink() bool { return guard.Active() && s.checkStack() }
+
+func (s *Site) checkStack() bool {
+	const alwaysChecked, thenOneIn = 16, 128
+	if !s.inSink.Load() && s.checks.Load() >= alwaysChecked && rand.Uint32()%thenOneIn != 0 {
+		return false
+	}
+	if guard.InBackground() {
+		s.inSink.Store(true)
+		return true
+	}
+	s.checks.Store(min(s.checks.Load()+1, alwaysChecked))
+	return false
+}
+
+// A Cache holds routes for one goroutine at a time. The zero value is ready.
+type Cache struct{ routes map[key]*Route }
+
+type key struct {
+	level     slog.Level
+	component string
+}
+
+const maxCached = 4096
+
+// Route returns the route for an event from a site.
+func (t *Table) Route(cache *Cache, s *Site, level slog.Level, component string) *Route {
+	usual := s.usual.Load()
+	if usual != nil && usual.Event.Level == level && usual.Event.Component == component {
+		return usual
+	}
+	r := cache.routes[key{level, component}]
+	if r == nil {
+		if cache.routes == nil || len(cache.routes) == maxCached {
+			cache.routes = make(map[key]*Route)
+		}
+		r = t.newRoute(level, strings.Clone(component))
+		cache.routes[key{level, r.Event.Component}] = r
+	}
+	if usual == nil {
+		s.usual.Store(r)
+	}
+	return r
+}
+
+func (t *Table) newRoute(level slog.Level, component string) *Route {
+	e := t.origin
+	e.Type, e.Level, e.Component = event.TypeOf(level), level, component
+	return &Route{Event: e, Subject: []byte(e.Subject(t.prefix)), Head: bytes.TrimSuffix(e.AppendJSON(nil)[1:], []byte(`""}`))}
+}
