@@ -41,6 +41,14 @@ type Result struct {
 	Damaged uint64 // events that could not be read
 }
 
+// String describes the result in a sentence.
+func (r Result) String() string {
+	if r == (Result{}) {
+		return "Nothing was left for this destination."
+	}
+	return fmt.Sprintf("Events sent: %d. Crash reports sent: %d. Events lost to damage: %d.", r.Events, r.Crashes, r.Damaged)
+}
+
 // Send sends it all. It connects only if there is something, and gives up when
 // the broker makes no progress. What it could not send stays where it is.
 func Send(ctx context.Context, o Options) (Result, error) {
