@@ -8,6 +8,7 @@ var commands = []cli.Command{
 	{Name: "pipe", Summary: "publish the log lines on standard input", Run: runPipe},
 	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
 	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},
+	{Name: "recover", Summary: "send what dead programs left in spools and crash reports", Run: runRecover},
 }
 
 func main() {

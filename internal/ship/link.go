@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/shout/shout/event"
 )
 
 const reconnectWait = 200 * time.Millisecond
@@ -96,7 +98,7 @@ func sleep(ctx context.Context, d time.Duration) {
 // ClientOptions are the defaults for a shipper's own connection.
 func ClientOptions(service string) []nats.Option {
 	return []nats.Option{
-		nats.Name("shout " + service),
+		nats.Name("shout " + event.Token(service)),
 		// Slower than shout's readers, so that they are back first.
 		nats.ReconnectWait(reconnectWait),
 		nats.ReconnectJitter(reconnectWait, time.Second),
@@ -106,7 +108,8 @@ func ClientOptions(service string) []nats.Option {
 func (s *Shipper) dial(user nats.Options, name string) (*link, error) {
 	l := &link{name: name, dialer: &dialer{ctx: s.ctx, options: user}, ended: make(chan struct{}), reported: make(chan struct{}, 1)}
 	failed := func(err error) {
-		if err != nil && s.ctx.Err() == nil {
+		// ErrNoServers hides the cause, which the next attempt tells.
+		if err != nil && s.ctx.Err() == nil && !errors.Is(err, nats.ErrNoServers) {
 			s.config.Trouble.Raise("connection", fmt.Errorf("no connection to %s, keeping events for later: %w", name, err))
 		}
 	}

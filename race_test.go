@@ -1,0 +1,5 @@
+//go:build race
+
+package shout_test
+
+func init() { raceEnabled = true }
