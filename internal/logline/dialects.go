@@ -136,7 +136,8 @@ func journalBytes(array event.Value) (string, bool) {
 // the envelope's key of that name means are taken; the others stay fields too.
 func (p *Parser) findOrigin(e *event.Event) {
 	r := &p.record
-	text := func(k key) string { return stringIn(r.get(k)) }
+	text := func(k key) string { return strings.TrimSpace(stringIn(r.get(k))) }
+	nested := func(k key, name string) string { return strings.TrimSpace(stringIn(inner(r.get(k), name))) }
 	take := func(k key) string {
 		s := text(k)
 		if s != "" {
@@ -156,12 +157,10 @@ func (p *Parser) findOrigin(e *event.Event) {
 		logger = text(keyC)
 	}
 	if !p.FixedService {
-		e.Service = cmp.Or(take(keyService), text(keyServiceName), stringIn(inner(r.get(keyService), "name")),
-			text(keyCommand), program, e.Service)
+		e.Service = cmp.Or(take(keyService), text(keyServiceName), nested(keyService, "name"), text(keyCommand), program, e.Service)
 	}
-	e.Component = cmp.Or(take(keyComponent), text(keyLogger), stringIn(inner(r.get(keyLog), "logger")), logger, e.Component)
-	e.Host = cmp.Or(text(keyHostname), text(keyHost), stringIn(inner(r.get(keyHost), "hostname")),
-		stringIn(inner(r.get(keyHost), "name")), e.Host)
+	e.Component = cmp.Or(take(keyComponent), text(keyLogger), nested(keyLog, "logger"), logger, e.Component)
+	e.Host = cmp.Or(text(keyHostname), text(keyHost), nested(keyHost, "hostname"), nested(keyHost, "name"), e.Host)
 	if pid, ok := integerIn(cmp.Or(r.get(keyPID), inner(r.get(keyProcess), "pid"))); ok && pid > 0 {
 		e.PID = pid
 	}

@@ -150,8 +150,9 @@ func (f *framer) spanning(in *input, limit int) (frame, bool) {
 		return f.skipElement(in)
 	}
 	if state == finished && f.object.multiline {
+		object, ok := objectIn(strings.ToValidUTF8(strings.ReplaceAll(text, "\n", " "), "\ufffd"))
 		var compact bytes.Buffer
-		if json.Compact(&compact, []byte(text)) != nil {
+		if !ok || json.Compact(&compact, []byte(object)) != nil {
 			state = malformed
 		}
 		text = compact.String()

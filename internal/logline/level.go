@@ -15,7 +15,10 @@ const (
 // namedLevel reads the name of a level in any letter case.
 func namedLevel(name string) (slog.Level, bool) {
 	var lower [len("informational")]byte
-	if name = strings.TrimSpace(name); name == "" || len(name) > len(lower) {
+	if name != "" && (name[0] < 'A' || name[0] == '[' || name[len(name)-1] < 'A') {
+		name = strings.Trim(name, " .:[]")
+	}
+	if name == "" || len(name) > len(lower) {
 		return 0, false
 	}
 	for i := range len(name) {

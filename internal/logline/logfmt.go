@@ -12,27 +12,26 @@ import (
 func (p *Parser) parseLogfmt(text string, e *event.Event) bool {
 	r := &p.record
 	r.reset()
-	bareKeys := false
+	hasProse := false
 	for rest := text; rest != ""; rest = strings.TrimLeft(rest, " \t") {
 		name, after, ok := cutLogfmtWord(rest, " \t=\"")
 		if !ok || name == "" {
 			return false
 		}
-		value := event.Value("true")
+		value, prose := event.Value("true"), true
 		if rest, ok = strings.CutPrefix(after, "="); ok {
-			if value, rest, ok = cutLogfmtValue(rest); !ok {
-				return false
-			}
-		} else if bareKeys = true; len(r.members) == 0 {
-			return false
+			value, rest, prose, ok = cutLogfmtValue(rest)
+		} else {
+			ok = len(r.members) > 0 // a key by itself
 		}
-		if rest != "" && rest[0] != ' ' && rest[0] != '\t' {
+		if !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t' {
 			return false
 		}
 		r.add(name, value)
+		hasProse = hasProse || prose
 	}
 	hasLevel, hasMessage := r.has(keyLevel), r.has(keyMsg) || r.has(keyMessage)
-	if bareKeys && (!hasLevel || !hasMessage) || len(r.members) < 2 && !hasMessage {
+	if hasProse && (!hasLevel || !hasMessage) || len(r.members) < 2 && !hasMessage {
 		return false
 	}
 	p.interpret(e)
@@ -71,12 +70,30 @@ func unquote(quoted string) string {
 	return quoted[1 : len(quoted)-1]
 }
 
-func cutLogfmtValue(s string) (value event.Value, rest string, ok bool) {
+// cutLogfmtValue takes the words up to the next key into a value that has no
+// quotes, and reports whether there were any.
+func cutLogfmtValue(s string) (value event.Value, rest string, prose, ok bool) {
 	word, rest, ok := cutLogfmtWord(s, " \t")
-	if value = event.Value(word); strings.HasPrefix(s, `"`) || !isNumberOrBool(value) {
-		value = event.String(word)
+	if strings.HasPrefix(s, `"`) {
+		return event.String(word), rest, false, ok
 	}
-	return value, rest, ok
+	for {
+		next := strings.TrimLeft(rest, " \t")
+		end := strings.IndexAny(next, " \t=\"")
+		if end < 0 {
+			end = len(next)
+		} else if next[end] == '=' || next[end] == '"' {
+			break
+		}
+		if end == 0 {
+			break
+		}
+		rest, prose = next[end:], true
+	}
+	if value = event.Value(s[:len(s)-len(rest)]); !isNumberOrBool(value) {
+		value = event.String(string(value))
+	}
+	return value, rest, prose, true
 }
 
 // isNumberOrBool leaves out what is rather an id: 007, or 12e45.

@@ -46,7 +46,7 @@ func (s *objectScanner) scan(text string) scanState {
 			}
 		case c == '}' || c == ']':
 			s.depth--
-		case s.previous == '{' || strings.IndexByte(":,0123456789+-.Etruefalsn", c) < 0:
+		case s.previous == '{' || strings.IndexByte(":,0123456789+-.EtruefalsnNIiy", c) < 0:
 			return malformed
 		}
 		if s.previous = c; s.depth == 0 && !s.inString {

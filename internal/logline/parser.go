@@ -25,7 +25,7 @@ const (
 	Syslog               // RFC 5424, RFC 3164, or a line of a syslog file
 )
 
-const byteOrderMark = "\ufeff"
+const byteOrderMark, noBreakSpace = "\ufeff", "\u00a0"
 
 // A Parser turns lines into events. The zero value is ready. It is not safe
 // for concurrent use.
@@ -53,8 +53,20 @@ func (p *Parser) Parse(line string, e *event.Event) Format {
 		line = strings.ToValidUTF8(line, string(utf8.RuneError))
 	}
 	line = strings.TrimPrefix(line, byteOrderMark) // of a file that was appended to another
-	text := strings.TrimSpace(line)
+	text := strings.TrimSpace(withoutColour(line))
 	*e = p.Defaults
+	format := p.parseText(text, e)
+	if format == Plain && strings.Contains(text, noBreakSpace) { // as when copied from a page
+		format = p.parseText(strings.ReplaceAll(text, noBreakSpace, " "), e)
+	}
+	if format == Plain {
+		e.Message = strings.TrimRight(line, " \t\r\n")
+	}
+	return format
+}
+
+// parseText returns Plain, and leaves e alone, if it knows no format for text.
+func (p *Parser) parseText(text string, e *event.Event) Format {
 	if format := p.parseJSON(text, e); format != Plain {
 		return format
 	}
@@ -64,7 +76,6 @@ func (p *Parser) Parse(line string, e *event.Event) Format {
 	if p.parseLogfmt(text, e) {
 		return Logfmt
 	}
-	e.Message = strings.TrimRight(line, " \t\r\n")
 	return Plain
 }
 
@@ -86,8 +97,8 @@ func (p *Parser) decodeOurs(line string, e *event.Event) bool {
 
 // parseJSON returns Plain, and leaves e alone, unless text is a JSON object.
 func (p *Parser) parseJSON(text string, e *event.Event) Format {
-	object := event.Value(text)
-	if object.Kind() != event.KindObject || !object.Valid() {
+	object, ok := objectIn(text)
+	if !ok {
 		return Plain
 	}
 	r := &p.record
@@ -96,7 +107,7 @@ func (p *Parser) parseJSON(text string, e *event.Event) Format {
 		r.add(key, value)
 	}
 	if r.has(keyType) && r.has(keyVersion) {
-		if ours := new(event.Event); p.decodeOurs(text, ours) {
+		if ours := new(event.Event); p.decodeOurs(string(object), ours) {
 			*e = *ours
 			return Shout
 		}

@@ -97,6 +97,9 @@ var dialects = []struct {
 	{name: "what is not understood stays a field",
 		line: `{"level":"loud","time":"01/02/2024 10:00:00","ts":12.5,"msg":{"a":1},"s":"E","priority":1,"type":"meta"}`,
 		want: event.Event{Fields: `{"level":"loud","time":"01/02/2024 10:00:00","ts":12.5,"msg":{"a":1},"s":"E","priority":1,"type":"meta"}`}},
+	{name: "nearly JSON",
+		line: "{\"level\": \"[Warn]\", \"msg\": \"a\tNaN,}\", \"x\": [NaN, -Infinity,],},",
+		want: event.Event{Level: 4, Message: "a\tNaN,}", Fields: `{"x":["NaN", "-Infinity"]}`}},
 	{name: "bad bytes", line: "\ufeff {\"LEVEL\":\"Error\",\"Msg\":\"a\xffb\"}\r\n", want: event.Event{Level: 8, Message: "a\ufffdb"}},
 
 	{name: "shout", format: logline.Shout,
@@ -110,6 +113,8 @@ var dialects = []struct {
 		line: `time="2024-03-09T12:00:00Z" level=warning msg="say \"hi\"\n" empty= n=9007199254740993 zip=007 id=12e45 f=1e+06 ok=true q="5" url=/a?b=c dir="C:\dir" bare`,
 		want: event.Event{Time: noon, Level: 4, Message: "say \"hi\"\n",
 			Fields: `{"empty":"","n":9007199254740993,"zip":"007","id":"12e45","f":1e+06,"ok":true,"q":"5","url":"/a?b=c","dir":"C:\\dir","bare":true}`}},
+	{name: "logfmt in colour, with quotes missing", format: logline.Logfmt,
+		line: "\x1b[31mlevel\x1b[0m=error msg=disk is  full n=1", want: event.Event{Level: 8, Message: "disk is  full", Fields: `{"n":1}`}},
 	{name: "logfmt with no message", format: logline.Logfmt, line: `at=info status=200`, want: event.Event{Fields: `{"at":"info","status":200}`}},
 
 	{name: "RFC 5424", format: logline.Syslog,
@@ -123,6 +128,8 @@ var dialects = []struct {
 	{name: "JSON in syslog", format: logline.Syslog,
 		line: `<14>2024-03-09T12:00:00Z box app[5]: @cee: {"level":"error","msg":"m","a":1}`,
 		want: event.Event{Time: noon, Level: 8, Service: "app", Host: "box", PID: 5, Message: "m", Fields: `{"a":1,"facility":"user"}`}},
+	{name: "syslog copied from a page", format: logline.Syslog,
+		line: "2024-03-09T12:00:00Z\u00a0box\u00a0app[5]:\u00a0up", want: event.Event{Time: noon, Service: "app", Host: "box", PID: 5, Message: "up"}},
 	{name: "systemd's prefix", format: logline.Syslog, line: `<4>disk is filling`, want: event.Event{Level: 4, Message: "disk is filling"}},
 }
 
@@ -138,7 +145,7 @@ func TestDialects(t *testing.T) {
 }
 
 var plainLines = []string{
-	"hello", "\tat Main.run(Main.java:3)", "PATH=/bin", "x=1 is wrong", "set a=1 b=2", `a="open b=2`, "==== a=1",
+	"hello", "\x1b[1mbold\u00a0text", "\tat Main.run(Main.java:3)", "PATH=/bin", "x=1 is wrong", "set a=1 b=2", `a="open b=2`, "==== a=1",
 	`{"msg":"cut off`, `{"a":1} and more`, "[1,2]", "42", "<html>", "<999>x", "[INFO] up",
 	"2024-03-09T12:00:00Z INFO server: up", "2024-03-09T12:00:00Z starting server: up", "Mar  9 12:00:00 it is noon",
 	strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000),

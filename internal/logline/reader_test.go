@@ -61,6 +61,7 @@ var (
 		{"arrays and lines", "[{\"msg\":\"a\"}]\n[]\nb\n[ ]", ab},
 		{"array that breaks off", `[{"msg":"a"},{"msg":"b`, []string{"a", `{"msg":"b`}},
 		{"indented objects", "{\n  \"msg\": \"a\"\n}\n{ \n\t\"msg\" : \"b\"\n}", ab},
+		{"indented, and nearly JSON", "{\n \"msg\": \"a\",\n \"n\": NaN,\n}\nb", ab},
 		{"lone brace", "{\n  code();\n}\n{\"msg\":\"a\"}", []string{"{", "  code();", "}", "a"}},
 		{"brace before a line", "{\n{\"msg\":\"a\"}\n", []string{"{", "a"}},
 		{"brackets", "[INFO] a\n[{w}] b\n[]x\n[", []string{"[INFO] a", "[{w}] b", "[]x", "["}},

@@ -62,8 +62,7 @@ func (p *Parser) parseSyslog(text string, e *event.Event) bool {
 	}
 
 	// Programs send their JSON lines through syslog too.
-	payload := event.Value(strings.TrimSpace(strings.TrimPrefix(line.message, "@cee:")))
-	isJSON := payload.Kind() == event.KindObject && payload.Valid()
+	payload, isJSON := objectIn(strings.TrimSpace(strings.TrimPrefix(line.message, "@cee:")))
 	if isJSON {
 		for name, value := range payload.Members() {
 			r.add(name, value)
@@ -193,7 +192,7 @@ func (p *Parser) parseRFC3164(text string, hasPriority bool) (line syslogLine, o
 	if hasPriority {
 		return line, true
 	}
-	_, hostIsLevel := namedLevel(strings.Trim(line.host, "[]"))
+	_, hostIsLevel := namedLevel(line.host)
 	return line, hasTag && line.host != "" && !hostIsLevel && (distinctive || line.process != "" || tag == "kernel")
 }
 
