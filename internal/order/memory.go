@@ -79,7 +79,16 @@ func (m *memory) see(r *run, sub *subject, s span) {
 	m.charge(r, (len(sub.seen)-before)*spanCost)
 }
 
+// announce records that a gap was reported.
+func (m *memory) announce(r *run, s span) {
+	before := len(r.announced)
+	r.announced = r.announced.add(s)
+	m.charge(r, (len(r.announced)-before)*spanCost)
+}
+
 func (m *memory) charge(r *run, bytes int) {
-	r.size += bytes
-	m.size += bytes
+	if m.runs[r.id] == r { // a forgotten run can still have events held
+		r.size += bytes
+		m.size += bytes
+	}
 }

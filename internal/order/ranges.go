@@ -28,6 +28,11 @@ func (r ranges) overlaps(s span) bool {
 	return i < len(r) && r[i].first <= s.last
 }
 
+func (r ranges) covers(s span) bool {
+	i := r.search(s.last)
+	return i < len(r) && r[i].first <= s.first
+}
+
 func (r ranges) has(seq uint64) bool { return r.overlaps(span{seq, seq}) }
 
 // add returns the set with s in it. s must not start at 0.

@@ -47,10 +47,11 @@ func (q *Sequencer) Conclude(recent time.Time) {
 // waits, and takes up each run where it next meets it.
 func (q *Sequencer) Rejoin() {
 	for r := range q.waiting {
+		var last uint64
 		for _, s := range r.held {
-			r.announced = max(r.announced, s.order.Last)
+			last = max(last, s.order.Last)
 		}
-		q.release(r, r.announced)
+		q.release(r, last)
 	}
 	q.epoch++
 }
@@ -76,7 +77,7 @@ func (q *Sequencer) settle(r *run, now time.Duration) {
 // giveUp stops waiting for what a run's first send lacks.
 func (q *Sequencer) giveUp(r *run, now time.Duration) {
 	s := r.held[0]
-	gap := Gap{From: max(r.through, r.excused) + 1, To: s.order.Last}
+	gap := Gap{From: min(max(r.through, r.excused)+1, s.order.Last), To: s.order.Last}
 	for i, p := range s.parts {
 		if gap.Sample.Run == "" {
 			gap.Sample = sample(p)
@@ -86,10 +87,11 @@ func (q *Sequencer) giveUp(r *run, now time.Duration) {
 		}
 	}
 	gap.Sample.Run = r.id
-	r.excused, r.announced = max(r.excused, gap.To), max(r.announced, gap.To)
+	r.excused = max(r.excused, gap.To)
 	if r.lacks(s, q.view) != wire.Expected { // only earlier sends were missing
 		gap.To = max(gap.From, s.order.First-1)
 	}
+	q.memory.announce(r, span{gap.From, gap.To})
 	q.config.OnGap(gap)
 	q.release(r, s.order.Last)
 	q.settle(r, now)

@@ -18,7 +18,7 @@ type run struct {
 	epoch     int    // the Sequencer's when the reader joined the run; 0 before
 	through   uint64 // nothing up to this seq is waited for or held
 	excused   uint64 // what is missing up to this seq needs no report
-	announced uint64 // what comes late up to this seq needs no report
+	announced ranges // what comes late in these needs no report
 	held      []*send
 
 	place *list.Element
@@ -80,14 +80,14 @@ func (r *run) lacks(s *send, v view) wire.Forecast {
 	return own
 }
 
-// seenPackedOtherwise counts the subjects whose events in s came in another
-// send. A stream drops such a part if it has the same bytes as before.
+// seenPackedOtherwise counts the subjects whose events in s may have come in
+// another send. A stream drops such a part if it has the same bytes as before.
 func (r *run) seenPackedOtherwise(s *send) (n int) {
-	if s.more == wire.Expected && s.order.First > r.through && len(r.held) == 1 {
-		return 0 // the usual case, of a send that is just arriving
+	if s.order.First > r.through && len(r.next()) == 1 {
+		return 0 // no other send overlaps it
 	}
 	for _, sub := range r.subjects {
-		if s.order.First <= sub.highest && sub.highest <= s.order.Last && !s.has(sub) {
+		if sub.highest >= s.order.First && !s.has(sub) {
 			n++
 		}
 	}

@@ -103,9 +103,10 @@ func (q *Sequencer) Add(m *Message) {
 	if r.epoch = q.epoch; joins && m.After == 0 {
 		r.excused = max(r.excused, o.First-1)
 	}
-	if p.line != "" && p.seq != 0 && p.seq <= r.through && p.seq > r.announced {
-		r.announced = min(o.Last, r.through)
-		q.config.OnGap(Gap{Sample: sample(p), From: p.seq, To: r.announced, Late: true})
+	if late := (span{p.seq, min(o.Last, r.through)}); p.seq != 0 && p.seq <= late.last && !r.announced.covers(late) {
+		late.first = min(late.first, o.First)
+		q.memory.announce(r, late)
+		q.config.OnGap(Gap{Sample: sample(p), From: late.first, To: late.last, Late: true})
 	}
 	if o.Last <= r.through {
 		q.deliverAll(p)
