@@ -5,6 +5,11 @@ package main
 import "github.com/shout/shout/internal/cli"
 
 var commands = []cli.Command{
+	{Name: "serve", Summary: "run the hub: history, routes, an intake for any logs, and a web page", Run: runServe},
+	{Name: "check", Summary: "check the hub's settings file", Run: runCheck},
+	{Name: "reload", Summary: "have the hub apply its settings file again", Run: runReload},
+	{Name: "status", Summary: "show the hub's connections, rates and routes", Run: runStatus},
+	{Name: "pool", Summary: "print one of the hub's memory pools, or its rejected events", Run: runPool},
 	{Name: "pipe", Summary: "publish the log lines on standard input", Run: runPipe},
 	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
 	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},

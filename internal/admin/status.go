@@ -45,13 +45,17 @@ type Stream struct {
 	Bytes    uint64    `json:"bytes"` // before compression
 	Oldest   time.Time `json:"oldest,omitzero"`
 	Replicas int       `json:"replicas"`
-	Rate     float64   `json:"rate"` // messages
+	Stored   uint64    `json:"stored"` // messages, ever
+	Rate     float64   `json:"rate"`   // of Stored
 }
 
 // Intake counts the events that came in one way.
 type Intake struct {
-	Events uint64  `json:"events"`
-	Rate   float64 `json:"rate"`
+	Events  uint64  `json:"events"`
+	Rate    float64 `json:"rate"`
+	Dropped uint64  `json:"dropped"`           // could not be stored
+	Limited uint64  `json:"limited,omitempty"` // had to wait for a rate limit
+	Refused uint64  `json:"refused,omitempty"` // connections and requests
 }
 
 // A Route is the state of each of a route's sinks.
@@ -71,4 +75,24 @@ type Sink struct {
 	Failing     bool      `json:"failing"`  // its latest write failed
 	LastError   string    `json:"last_error,omitempty"`
 	LastErrorAt time.Time `json:"last_error_at,omitzero"`
+}
+
+// SetRates fills in the rates, from an earlier status of the same hub.
+func (s *Status) SetRates(earlier Status, elapsed time.Duration) {
+	rate := func(now, then uint64) float64 { return float64(now-min(now, then)) / elapsed.Seconds() }
+	if earlier.Stream.Replicas > 0 { // else the stream had not answered
+		s.Stream.Rate = rate(s.Stream.Stored, earlier.Stream.Stored)
+	}
+	s.Ingest.Rate, s.Local.Rate = rate(s.Ingest.Events, earlier.Ingest.Events), rate(s.Local.Events, earlier.Local.Events)
+	written := make(map[[2]string]uint64)
+	for _, route := range earlier.Routes {
+		for _, sink := range route.Sinks {
+			written[[2]string{route.Name, sink.Name}] = sink.Written
+		}
+	}
+	for _, route := range s.Routes {
+		for i, sink := range route.Sinks {
+			route.Sinks[i].Rate = rate(sink.Written, written[[2]string{route.Name, sink.Name}])
+		}
+	}
 }

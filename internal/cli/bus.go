@@ -11,6 +11,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/conn"
+	"github.com/shout/shout/internal/hubdir"
 )
 
 // Bus holds the flags that say where the bus is.
@@ -36,7 +37,8 @@ func (f *Flags) Bus() *Bus {
 
 // Settings returns the settings once the flags are parsed. A flag beats the
 // context, and a context takes the place of the variables. A blank URL means
-// the local sockets, which -url "" asks for whatever SHOUT_URL says.
+// the local sockets, which -url "" asks for whatever SHOUT_URL says. The URL of
+// this user's own hub needs no token.
 func (b *Bus) Settings() (conn.Settings, error) {
 	s := conn.FromEnv()
 	if b.context != "" {
@@ -53,6 +55,7 @@ func (b *Bus) Settings() (conn.Settings, error) {
 	s.Creds, s.CA = cmp.Or(b.given.Creds, s.Creds), cmp.Or(b.given.CA, s.CA)
 	s.Cert, s.Key = cmp.Or(b.given.Cert, s.Cert), cmp.Or(b.given.Key, s.Key)
 
+	s.Options = append(s.Options, hubdir.ViaSocket(s.Dir))
 	if err := conn.CheckPrefix(s.Prefix); err != nil {
 		return s, b.flags.Usagef("%w", err)
 	}

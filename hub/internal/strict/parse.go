@@ -1,0 +1,59 @@
+package strict
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Parse returns the one document in text, which is null if there is none. The
+// other functions of this package rely on its checks: no key repeats, and no
+// alias holds itself or expands out of proportion.
+func Parse(text []byte) (*yaml.Node, error) {
+	root := new(yaml.Node)
+	for documents := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		err := documents.Decode(&document)
+		if errors.Is(err, io.EOF) {
+			return root, nil
+		}
+		if err == nil {
+			err = document.Decode(new(any))
+		}
+		if typeError, ok := errors.AsType[*yaml.TypeError](err); ok {
+			return nil, errors.New(strings.Join(typeError.Errors, "; "))
+		}
+		switch {
+		case err != nil:
+			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+		case IsNull(document.Content[0]):
+		case IsNull(root):
+			root = document.Content[0]
+		default:
+			return nil, Errorf(&document, "a second document begins: put all settings in one")
+		}
+	}
+}
+
+// Canonical returns a text that is the same for nodes that say the same,
+// wherever they stand and whatever comments they have.
+func Canonical(nodes ...yaml.Node) string {
+	var text strings.Builder
+	var write func(*yaml.Node)
+	write = func(node *yaml.Node) {
+		node = resolve(node)
+		text.WriteString("(" + node.Tag + strconv.Quote(node.Value))
+		for _, child := range node.Content {
+			write(child)
+		}
+		text.WriteString(")")
+	}
+	for i := range nodes {
+		write(&nodes[i])
+	}
+	return text.String()
+}
