@@ -29,14 +29,15 @@ const localHistory = 3 << 20
 // A bus is a handler's way to NATS: embedded, by URL, or on the program's own
 // connection.
 type bus struct {
-	origin   event.Event
-	prefix   string
-	crashes  string // the service's directory of crash reports, or blank
-	trouble  *trouble.Reporter
-	shipper  *ship.Shipper
-	beacon   *presence.Beacon
-	audience *audience.Audience
-	fault    error // why there is no bus, if there is none
+	origin      event.Event
+	prefix      string
+	destination string // as conn.Destination names it, or blank
+	crashes     string // the service's directory of crash reports, or blank
+	trouble     *trouble.Reporter
+	shipper     *ship.Shipper
+	beacon      *presence.Beacon
+	audience    *audience.Audience
+	fault       error // why there is no bus, if there is none
 
 	server interface { // nil unless it is embedded
 		Conn() (*nats.Conn, error)
@@ -48,6 +49,7 @@ type bus struct {
 func openBus(c *config, origin event.Event, lv *levels.Levels, reporter *trouble.Reporter) (*bus, error) {
 	b := &bus{origin: origin, prefix: c.bus.Prefix, trouble: reporter, audience: new(audience.Audience)}
 	client, destination, err := c.destination()
+	b.destination = destination
 	isLocal := destination == conn.LocalDestination
 	shipping := ship.Config{Origin: origin, Prefix: b.prefix, SpoolSize: c.spoolSize, WaitWhenFull: c.waitWhenFull, Trouble: reporter}
 	if isLocal {

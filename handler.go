@@ -3,6 +3,7 @@ package shout
 import (
 	"context"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"sync"
@@ -15,6 +16,7 @@ import (
 	"github.com/shout/shout/internal/logctx"
 	"github.com/shout/shout/internal/route"
 	"github.com/shout/shout/internal/ship"
+	"github.com/shout/shout/internal/shipped"
 	"github.com/shout/shout/internal/storm"
 	"github.com/shout/shout/internal/trouble"
 	"github.com/shout/shout/internal/wire"
@@ -82,7 +84,7 @@ func NewHandler(options ...Option) *Handler {
 	if c.bus, err = openBus(settings, origin, &c.levels, c.trouble); err != nil {
 		faults = append(faults, fmt.Errorf("%w; events go to the console only", err))
 	}
-	c.sinks = newSinks(settings, len(faults) > 0, c.trouble)
+	c.sinks = newSinks(settings, c.bus.destination, len(faults) > 0, c.trouble)
 	for _, fault := range faults {
 		c.trouble.Tell(fault)
 	}
@@ -90,7 +92,7 @@ func NewHandler(options ...Option) *Handler {
 	return &Handler{core: c}
 }
 
-func newSinks(settings *config, badSetting bool, reporter *trouble.Reporter) *attached.Set {
+func newSinks(settings *config, destination string, badSetting bool, reporter *trouble.Reporter) *attached.Set {
 	var format []text.Option
 	if settings.console == ConsoleJSON {
 		format = append(format, text.WithJSON())
@@ -103,7 +105,8 @@ func newSinks(settings *config, badSetting bool, reporter *trouble.Reporter) *at
 	case settings.console == "" && len(settings.outputs) > 0:
 		console = attached.Standby
 	}
-	return attached.New(settings.outputs, text.New(os.Stderr, format...), console, reporter)
+	stderr := shipped.Console(os.Stderr, destination, func(w io.Writer) sink.Sink { return text.New(w, format...) })
+	return attached.New(settings.outputs, stderr, console, reporter)
 }
 
 // Enabled implements [slog.Handler].

@@ -145,4 +145,3 @@ func WithWaitWhenFull() Option { return func(c *config) { c.waitWhenFull = true 
 // cause once, and its end once, as an error that wraps [ErrRecovered]. Calls
 // come in order, from a goroutine of their own.
 func WithErrorHandler(f func(error)) Option { return func(c *config) { c.onError = f } }
-

@@ -59,6 +59,10 @@ func (h *Handler) Handle(ctx context.Context, r slog.Record) error {
 // handle takes a record through. exits says that the program is about to end.
 func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, exits bool) {
 	extra := logctx.From(ctx)
+	if extra.Relayed != nil {
+		h.emitEvent(*extra.Relayed, false)
+		return
+	}
 	selective := (h.levels.Selective() || extra.Hold != nil) && !extra.Always && !exits
 	if selective && h.surelyUnwanted(r, site, extra) {
 		return

@@ -11,6 +11,7 @@ var commands = []cli.Command{
 	{Name: "status", Summary: "show the hub's connections, rates and routes", Run: runStatus},
 	{Name: "pool", Summary: "print one of the hub's memory pools, or its rejected events", Run: runPool},
 	{Name: "pipe", Summary: "publish the log lines on standard input", Run: runPipe},
+	{Name: "run", Summary: "run a program, and publish its output and how it ends", Run: runRun},
 	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
 	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},
 	{Name: "recover", Summary: "send what dead programs left in spools and crash reports", Run: runRecover},

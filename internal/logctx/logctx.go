@@ -6,6 +6,8 @@ import (
 	"log/slog"
 	"sync"
 	"sync/atomic"
+
+	"github.com/shout/shout/event"
 )
 
 // Values are a context's additions to the events logged with it. The zero
@@ -15,6 +17,8 @@ type Values struct {
 	// Always lets events pass whatever the level. The caller must skip Enabled.
 	Always bool
 	Hold   *Hold
+	// Relayed is another program's event, to ship in place of the record.
+	Relayed *event.Event
 }
 
 type key struct{}
@@ -35,6 +39,12 @@ func With(ctx context.Context, change func(*Values)) context.Context {
 // Always returns a context whose events pass whatever the level.
 func Always(ctx context.Context) context.Context {
 	return With(ctx, func(v *Values) { v.Always = true })
+}
+
+// Relay returns a context with which Handle ships e, whatever its level, and
+// writes it to no attached sink. e must have the handler's service.
+func Relay(e *event.Event) context.Context {
+	return With(context.Background(), func(v *Values) { v.Relayed = e })
 }
 
 var none Values
