@@ -13,7 +13,7 @@ const Component = "shout-job"
 const (
 	keyName    = "job"
 	keyID      = "job_id"
-	keyAttempt = "attempt"
+	keyAttempt = "job_attempt"
 	keyDone    = "done"
 	keyTotal   = "total"
 	keyNote    = "note"
@@ -52,7 +52,7 @@ func kindOf(message string) Kind {
 type Update struct {
 	Kind     Kind
 	Name, ID string
-	Attempt  int // Started, Finished, Failed: from 1 if the job was queued
+	Attempt  int // from 1; 0 for Logged and Missed
 
 	Done, Total int64  // Progress; Total is 0 if unknown
 	Note        string // Progress, Missed
@@ -62,7 +62,7 @@ type Update struct {
 	Error, Stack string        // Failed
 	Retry        bool          // Failed: the job will be tried again
 
-	Event event.Event // the event itself
+	Event event.Event // the event itself; zero if there was none
 }
 
 // Final reports whether u is the job's end.
@@ -74,7 +74,7 @@ func (u Update) Final() bool {
 func UpdateOf(e *event.Event) (Update, bool) {
 	u := Update{Kind: Logged, Event: *e}
 	if e.Component == Component {
-		u.Kind = kindOf(e.Message)
+		u.Kind, u.Attempt = kindOf(e.Message), 1
 	}
 	for key, value := range e.Fields.Members() {
 		switch {
@@ -82,7 +82,7 @@ func UpdateOf(e *event.Event) (Update, bool) {
 			u.Name = value.Text()
 		case key == keyID:
 			u.ID = value.Text()
-		case key == keyAttempt && u.Kind != Logged && u.Kind != Named:
+		case key == keyAttempt:
 			attempt, _ := value.Int()
 			u.Attempt = int(attempt)
 		case u.Kind == Progress:
