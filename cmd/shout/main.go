@@ -14,6 +14,7 @@ var commands = []cli.Command{
 	{Name: "run", Summary: "run a program, and publish its output and how it ends", Run: runRun},
 	{Name: "ps", Summary: "list the programs that are logging", Run: runPS},
 	{Name: "level", Summary: "have running programs send debug events for a while", Run: runLevel},
+	{Name: "jobs", Summary: "show the progress of jobs", Run: runJobs},
 	{Name: "recover", Summary: "send what dead programs left in spools and crash reports", Run: runRecover},
 }
 

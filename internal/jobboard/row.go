@@ -38,7 +38,7 @@ type Row struct {
 	Name    string    `json:"name"`
 	ID      string    `json:"id"`
 	State   State     `json:"state"`
-	Attempt int       `json:"attempt,omitempty"` // 0 if the job was not queued
+	Attempt int       `json:"attempt"` // from 1
 	Service string    `json:"service"`
 	Host    string    `json:"host"`
 	Started time.Time `json:"started"` // of this attempt
@@ -77,7 +77,7 @@ func (r *tracked) outdates(u job.Update) bool {
 		return true
 	case u.Final():
 		return false
-	case u.Attempt != 0 && u.Attempt != r.Attempt:
+	case u.Attempt != r.Attempt:
 		return u.Attempt < r.Attempt
 	}
 	return r.program.run != u.Event.Run && u.Event.Time.Before(r.Updated)
@@ -91,7 +91,7 @@ func (r *tracked) apply(u job.Update) {
 	if r.Service != e.Service || r.Host != e.Host {
 		r.Service, r.Host = clip(e.Service), clip(e.Host)
 	}
-	r.State, r.Updated, r.Attempt = Running, e.Time, max(r.Attempt, u.Attempt)
+	r.State, r.Updated, r.Attempt = Running, e.Time, u.Attempt
 	switch u.Kind {
 	case job.Progress:
 		r.progress(sample{e.Time, u.Done})
