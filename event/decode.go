@@ -31,11 +31,14 @@ func (e *Event) UnmarshalJSON(data []byte) (err error) {
 }
 
 // A Decoder reads many lines faster than [Decode], by remembering the stretch
-// from "type" to "run" that a program's events have in common. The zero value
-// is ready. It is not safe for concurrent use.
+// from "type" to "run" that a program's events have in common, and the minute
+// of their time. The zero value is ready. It is not safe for concurrent use.
 type Decoder struct {
 	last  *head
 	heads map[string]*head
+
+	minuteText [len(`"time":"2006-01-02T15:04:`)]byte
+	minute     int64 // in Unix seconds
 }
 
 // A head is the remembered stretch of a line, and what it decodes to.
@@ -74,7 +77,12 @@ func (d *Decoder) Decode(line string, e *Event) error {
 		extra []Member
 	)
 	i = skipSpace(line, i+1)
-	for more := at(line, i) != '}'; more; i, more = nextItem(line, i) {
+	more := at(line, i) != '}'
+	if t, ok := d.timeAt(line[i:]); ok {
+		e.Time = t
+		i, more = nextItem(line, i+len(usualTime))
+	}
+	for ; more; i, more = nextItem(line, i) {
 		if h := d.headAt(line[i:]); h != nil {
 			from := &h.event
 			e.Type, e.Level, e.Service, e.Component = from.Type, from.Level, from.Service, from.Component
@@ -175,6 +183,33 @@ func parseLevel(name string) (level slog.Level, err error) {
 	return level, err
 }
 
+const usualTime = `"time":"2006-01-02T15:04:05.000000Z"`
+
+// timeAt reads the time that rest starts with, if it has the form of usualTime.
+func (d *Decoder) timeAt(rest string) (time.Time, bool) {
+	const seconds = len(d.minuteText)
+	if d == nil || len(rest) < len(usualTime) || rest[:8] != `"time":"` || rest[seconds+2] != '.' || rest[seconds+9:seconds+11] != `Z"` {
+		return time.Time{}, false
+	}
+	if rest[:seconds] != string(d.minuteText[:]) {
+		minute, err := time.Parse("2006-01-02T15:04:", rest[8:seconds])
+		if err != nil {
+			return time.Time{}, false
+		}
+		copy(d.minuteText[:], rest)
+		d.minute = minute.Unix()
+	}
+	var micros int64
+	for i := seconds; i < seconds+9; i++ {
+		if digit := rest[i] - '0'; digit <= 9 {
+			micros = micros*10 + int64(digit)
+		} else if i != seconds+2 {
+			return time.Time{}, false
+		}
+	}
+	return time.UnixMicro(d.minute*1e6 + micros).UTC(), micros < 60e6
+}
+
 // headAt returns the head that rest starts with, or nil.
 func (d *Decoder) headAt(rest string) *head {
 	if d == nil || !strings.HasPrefix(rest, `"type":"`) {
@@ -183,7 +218,8 @@ func (d *Decoder) headAt(rest string) *head {
 	if d.last != nil && strings.HasPrefix(rest, d.last.text) {
 		return d.last
 	}
-	end := strings.Index(rest[:min(len(rest), maxHeadLength)], `,"message":`)
+	// The end of `,"message":`, since a search is quicker from a rare first byte.
+	end := strings.Index(rest[:min(len(rest), maxHeadLength)], `ge":`) - len(`,"messa`)
 	if end < 0 {
 		return nil
 	}

@@ -151,6 +151,9 @@ func (v Value) Elements() iter.Seq[Value] {
 // Get returns the value at a path in an object. Dots in the path reach into
 // nested objects, and also match keys that themselves hold dots.
 func (v Value) Get(path string) (Value, bool) {
+	if value := v.plainMember(path); value != "" {
+		return value, true
+	}
 	for key, value := range v.Members() {
 		if key == path {
 			return value, true
@@ -162,6 +165,21 @@ func (v Value) Get(path string) (Value, bool) {
 		}
 	}
 	return "", false
+}
+
+// plainMember finds a key by searching the text, which is quicker than walking
+// the members. It returns blank unless it is sure: the first hit is a whole key,
+// with nothing nested or escaped before it.
+func (v Value) plainMember(key string) Value {
+	s := string(v)
+	i := strings.Index(s, key)
+	end := i + len(key)
+	if i < 2 || s[0] != '{' || s[i-1] != '"' || i > 2 && s[i-2] != ',' || at(s, end) != '"' || at(s, end+1) != ':' ||
+		at(key, 0) < 'A' || strings.IndexByte(key, '"') >= 0 || strings.IndexByte(s[1:i], '{') >= 0 || strings.IndexByte(s[:end], '\\') >= 0 {
+		return ""
+	}
+	start := skipSpace(s, end+2)
+	return v[start:max(skipValue(s, start, 1), start)]
 }
 
 // MarshalJSON implements [json.Marshaler]. An absent value is null.
