@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"strconv"
 	"time"
 
@@ -37,6 +38,7 @@ Examples:
 
 func main() {
 	tail.KeepRunningOnBrokenPipe()
+	debug.SetGCPercent(300) // little of what is read is kept, so collect less often
 	cli.Main("shout-tail", run)
 }
 

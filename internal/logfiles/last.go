@@ -12,26 +12,40 @@ import (
 // lastEvents is a sink that keeps only the newest events.
 type lastEvents struct {
 	limit  int
-	events []event.Event
+	events []event.Event // a ring, once it is full
+	oldest int
 }
+
+// sparseBatch is the size below which a batch's events are not worth the memory
+// that their strings point into.
+const sparseBatch = 64
 
 func (l *lastEvents) Write(_ context.Context, events []event.Event) error {
 	for _, e := range events[max(len(events)-l.limit, 0):] {
-		// Its strings would keep in memory all that was read with it.
-		for _, s := range [...]*string{
-			&e.Service, &e.Component, &e.Host, &e.Run, &e.Message, &e.TraceID, &e.SpanID,
-			(*string)(&e.Fields), (*string)(&e.Source), (*string)(&e.Extra),
-		} {
-			*s = strings.Clone(*s)
+		if len(events) < sparseBatch {
+			detach(&e)
 		}
-		l.events = append(l.events, e)
+		if len(l.events) < l.limit {
+			l.events = append(l.events, e)
+		} else {
+			l.events[l.oldest], l.oldest = e, (l.oldest+1)%l.limit
+		}
 	}
-	l.events = l.events[max(len(l.events)-l.limit, 0):]
 	return nil
 }
 
+// detach copies an event's strings out of the text that was read with it.
+func detach(e *event.Event) {
+	for _, s := range [...]*string{
+		&e.Service, &e.Component, &e.Host, &e.Run, &e.Message, &e.TraceID, &e.SpanID,
+		(*string)(&e.Fields), (*string)(&e.Source), (*string)(&e.Extra),
+	} {
+		*s = strings.Clone(*s)
+	}
+}
+
 func (l *lastEvents) writeTo(ctx context.Context, out sink.Sink) error {
-	for batch := range slices.Chunk(l.events, batchSize) {
+	for batch := range slices.Chunk(slices.Concat(l.events[l.oldest:], l.events[:l.oldest]), batchSize) {
 		if err := out.Write(ctx, batch); err != nil {
 			return err
 		}

@@ -167,11 +167,13 @@ func (c *compiler) rightSide(n *ast.BinaryNode, relation func(a, b operand) trut
 			c.fail(n.Right, "matches needs a pattern in quotes")
 			return nil
 		}
-		pattern, steps, err := compilePattern(literal.Value)
-		if c.spend(literal, steps); err != nil {
+		pattern, err := compilePattern(literal.Value)
+		if err != nil {
 			c.fail(literal, "%v", err)
+			return nil
 		}
-		return func(_ *event.Event, a operand) truth { return truthOf(pattern.MatchString(a.spelling())) }
+		c.spend(literal, pattern.steps)
+		return func(_ *event.Event, a operand) truth { return truthOf(pattern.finds(a.spelling())) }
 	}
 	if list, ok := n.Right.(*ast.ArrayNode); ok && n.Operator == "in" {
 		choices := make([]term, len(list.Nodes))

@@ -95,5 +95,5 @@ func (q *Query) Highlight() *regexp.Regexp {
 	if q.grep == nil {
 		return nil
 	}
-	return q.grep.pattern
+	return q.grep.Regexp
 }

@@ -2,7 +2,9 @@ package query_test
 
 import (
 	"flag"
+	"math/rand/v2"
 	"net/url"
+	"regexp"
 	"testing"
 	"time"
 
@@ -32,6 +34,30 @@ func TestMatch(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, q.Match(e), text)
 		assert.True(t, !want || q.Filter().Match(e), "the filter of %s is narrower than its query", text)
+	}
+}
+
+func TestGrepAgreesWithRegexp(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	some := func(n int, pieces ...string) (text string) {
+		for range random.IntN(n) {
+			text += pieces[random.IntN(len(pieces))]
+		}
+		return text
+	}
+	for range 5000 {
+		pattern := some(6, "k", "S", "ab", "é", "(?i)", "|", "(a|sk)", "+", "?", "*", "^", "$", ".", `"`, "[kK]")
+		want, err := regexp.Compile(pattern)
+		if err != nil {
+			continue
+		}
+		q, err := query.Spec{Grep: pattern}.Compile()
+		require.NoError(t, err)
+		for range 10 {
+			value := some(5, "k", "K", "\u212a", "s", "S", "ſ", "ab", "AB", "é", "É", `"`)
+			e := &event.Event{Message: "-", Fields: event.Object(event.Member{Key: "k", Value: event.String(value)})}
+			require.Equal(t, want.MatchString(value) || want.MatchString("-"), q.Match(e), "%s in %q", pattern, value)
+		}
 	}
 }
 

@@ -35,7 +35,7 @@ func (f *Format) Set(format string) error {
 		return err
 	}
 	// Other failures depend on the event, as when a blank message is sliced.
-	if err := t.Execute(io.Discard, view{}); err != nil && strings.Contains(err.Error(), "can't evaluate field") {
+	if err := t.Execute(io.Discard, view{event: new(event.Event)}); err != nil && strings.Contains(err.Error(), "can't evaluate field") {
 		return fmt.Errorf(`%w; use .Time .Type .Level .Service .Component .Host .PID .Run .Seq .Message .Source .TraceID .SpanID .Fields or .Field "name"`, err)
 	}
 	*f = Format{template: t}
@@ -52,8 +52,11 @@ type view struct {
 	Seq                           uint64
 	Message, TraceID, SpanID      string
 
-	event event.Event
+	event *event.Event // a pointer, so that no way of printing a view shows its raw text
 }
+
+// String returns the whole event as JSON.
+func (v view) String() string { return text.Escape(string(v.event.AppendJSON(nil))) }
 
 // Source returns "file:line".
 func (v view) Source() string { return text.Escape(v.event.Location()) }
@@ -90,7 +93,7 @@ func (s *templateSink) Write(_ context.Context, events []event.Event) (err error
 		v := view{
 			Time: stamp{e.Time.Local()}, Type: e.Type.String(), Level: e.Level, PID: e.PID, Seq: e.Seq,
 			Service: text.Escape(e.Service), Component: text.Escape(e.Component), Host: text.Escape(e.Host), Run: text.Escape(e.Run),
-			Message: text.Escape(e.Message), TraceID: text.Escape(e.TraceID), SpanID: text.Escape(e.SpanID), event: e,
+			Message: text.Escape(e.Message), TraceID: text.Escape(e.TraceID), SpanID: text.Escape(e.SpanID), event: &e,
 		}
 		if s.utc {
 			v.Time.Time = e.Time.UTC()
