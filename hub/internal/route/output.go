@@ -4,9 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -79,9 +77,12 @@ func (o *output) Write(ctx context.Context, events []event.Event) error {
 			clear(o.passed)
 			return nil
 		}
-		return err
+		return fmt.Errorf("%w: %w", errNoted, err)
 	})
 }
+
+// errNoted marks an error that comes back through the subscription's handler.
+var errNoted = errors.New("the sink failed")
 
 func (o *output) process(events []event.Event) {
 	o.passed = slices.Grow(o.passed[:0], len(events))
@@ -123,49 +124,4 @@ func (o *output) reject(by *stage, e *event.Event, reason error) {
 	}
 	e.Fields = event.Object(fields...)
 	_ = by.rejected.Write(context.Background(), []event.Event{*e}) // one too large is still counted
-}
-
-// A tally is the counts of an output, and of those that it has replaced.
-type tally struct {
-	log   *slog.Logger
-	quiet rate.Sometimes
-
-	mu     sync.Mutex
-	status admin.Sink
-}
-
-func newTally(log *slog.Logger) *tally {
-	return &tally{log: log, quiet: rate.Sometimes{First: 3, Interval: time.Minute}}
-}
-
-func (t *tally) count(change func(*admin.Sink)) admin.Sink {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	change(&t.status)
-	return t.status
-}
-
-func (t *tally) read() admin.Sink { return t.count(func(*admin.Sink) {}) }
-
-// noteWrite counts a Write of n events, and reports whether it is done with.
-func (t *tally) noteWrite(n int, err error) (done bool) {
-	if refusal, ok := errors.AsType[*sink.RejectedError](err); ok {
-		t.noteError(fmt.Errorf("the destination refused events: %w", err))
-		n, err = n-min(refusal.Count, n), nil
-	}
-	var wasFailing bool
-	t.count(func(s *admin.Sink) {
-		if wasFailing, s.Failing = s.Failing, err != nil; err == nil {
-			s.Written += uint64(n)
-		}
-	})
-	if wasFailing && err == nil {
-		t.log.Info("the sink works again")
-	}
-	return err == nil
-}
-
-func (t *tally) noteError(err error) {
-	t.count(func(s *admin.Sink) { s.Errors, s.LastError, s.LastErrorAt = s.Errors+1, err.Error(), time.Now() })
-	t.quiet.Do(func() { t.log.Warn("trouble on a route", "error", err) })
 }

@@ -19,7 +19,7 @@ func Parse(text []byte) (*yaml.Node, error) {
 		var document yaml.Node
 		err := documents.Decode(&document)
 		if errors.Is(err, io.EOF) {
-			return root, nil
+			return root, checkTags(root)
 		}
 		if err == nil {
 			err = document.Decode(new(any))
@@ -37,6 +37,20 @@ func Parse(text []byte) (*yaml.Node, error) {
 			return nil, Errorf(&document, "a second document begins: put all settings in one")
 		}
 	}
+}
+
+// checkTags refuses what YAML takes for a tag of the user's own, and would drop.
+// It is far more likely an exclusion, or a negation, that lacks its quotes.
+func checkTags(node *yaml.Node) error {
+	if node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!") {
+		return Errorf(node, "YAML reads %.60s as a tag: put it in quotes", node.Tag)
+	}
+	for _, child := range node.Content {
+		if err := checkTags(child); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Canonical returns a text that is the same for nodes that say the same,
