@@ -33,8 +33,8 @@ func (s *Sink) connect(ctx context.Context) (*link, error) {
 	welcomed := make(chan bool, 1)
 	go func() {
 		_, l.cause = io.Copy(io.Discard, conn)
-		conn.Close()
 		close(l.ended)
+		conn.Close()
 		if <-welcomed && l.cause != nil && !errors.Is(l.cause, net.ErrClosed) {
 			s.reportBreak(l.cause)
 		}
