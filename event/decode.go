@@ -30,28 +30,6 @@ func (e *Event) UnmarshalJSON(data []byte) (err error) {
 	return err
 }
 
-// A Decoder reads many lines faster than [Decode], by remembering the stretch
-// from "type" to "run" that a program's events have in common, and the minute
-// of their time. The zero value is ready. It is not safe for concurrent use.
-type Decoder struct {
-	last  *head
-	heads map[string]*head
-
-	minuteText [len(`"time":"2006-01-02T15:04:`)]byte
-	minute     int64 // in Unix seconds
-}
-
-// A head is the remembered stretch of a line, and what it decodes to.
-type head struct {
-	text  string
-	event Event
-}
-
-const (
-	maxHeads      = 4096
-	maxHeadLength = 512
-)
-
 // keySet records which keys a line had, of those that matter when absent.
 type keySet uint8
 
@@ -68,29 +46,22 @@ func (d *Decoder) Decode(line string, e *Event) error {
 	if !utf8.ValidString(line) {
 		line = strings.ToValidUTF8(line, string(utf8.RuneError))
 	}
-	i := skipSpace(line, 0)
-	if at(line, i) != '{' {
-		return errNotObject
-	}
 	var (
 		seen  keySet
 		extra []Member
+		more  bool
 	)
-	i = skipSpace(line, i+1)
-	more := at(line, i) != '}'
-	if t, ok := d.timeAt(line[i:]); ok {
-		e.Time = t
-		i, more = nextItem(line, i+len(usualTime))
+	i := d.readUsual(line, e)
+	if i > 0 {
+		seen = hasType | hasLevel | hasMessage
+		i, more = nextItem(line, i)
+	} else if i = skipSpace(line, 0); at(line, i) == '{' {
+		i = skipSpace(line, i+1)
+		more = at(line, i) != '}'
+	} else {
+		return errNotObject
 	}
 	for ; more; i, more = nextItem(line, i) {
-		if h := d.headAt(line[i:]); h != nil {
-			from := &h.event
-			e.Type, e.Level, e.Service, e.Component = from.Type, from.Level, from.Service, from.Component
-			e.Host, e.PID, e.Version, e.Run = from.Host, from.PID, from.Version, from.Run
-			seen |= hasType | hasLevel
-			i += len(h.text)
-			continue
-		}
 		keyEnd := skipString(line, i)
 		start := skipColon(line, keyEnd)
 		end := skipValue(line, start, 1)
@@ -181,74 +152,4 @@ func parseLevel(name string) (level slog.Level, err error) {
 	}
 	err = level.UnmarshalText([]byte(name))
 	return level, err
-}
-
-const usualTime = `"time":"2006-01-02T15:04:05.000000Z"`
-
-// timeAt reads the time that rest starts with, if it has the form of usualTime.
-func (d *Decoder) timeAt(rest string) (time.Time, bool) {
-	const seconds = len(d.minuteText)
-	if d == nil || len(rest) < len(usualTime) || rest[:8] != `"time":"` || rest[seconds+2] != '.' || rest[seconds+9:seconds+11] != `Z"` {
-		return time.Time{}, false
-	}
-	if rest[:seconds] != string(d.minuteText[:]) {
-		minute, err := time.Parse("2006-01-02T15:04:", rest[8:seconds])
-		if err != nil {
-			return time.Time{}, false
-		}
-		copy(d.minuteText[:], rest)
-		d.minute = minute.Unix()
-	}
-	var micros int64
-	for i := seconds; i < seconds+9; i++ {
-		if digit := rest[i] - '0'; digit <= 9 {
-			micros = micros*10 + int64(digit)
-		} else if i != seconds+2 {
-			return time.Time{}, false
-		}
-	}
-	return time.UnixMicro(d.minute*1e6 + micros).UTC(), micros < 60e6
-}
-
-// headAt returns the head that rest starts with, or nil.
-func (d *Decoder) headAt(rest string) *head {
-	if d == nil || !strings.HasPrefix(rest, `"type":"`) {
-		return nil
-	}
-	if d.last != nil && strings.HasPrefix(rest, d.last.text) {
-		return d.last
-	}
-	// The end of `,"message":`, since a search is quicker from a rare first byte.
-	end := strings.Index(rest[:min(len(rest), maxHeadLength)], `ge":`) - len(`,"messa`)
-	if end < 0 {
-		return nil
-	}
-	h, tried := d.heads[rest[:end]]
-	if !tried {
-		if d.heads == nil || len(d.heads) == maxHeads {
-			d.heads = make(map[string]*head)
-		}
-		text := strings.Clone(rest[:end])
-		h = newHead(text)
-		d.heads[text] = h
-	}
-	if h != nil {
-		d.last = h
-	}
-	return h
-}
-
-// newHead returns nil unless text is a whole head as AppendJSON writes it,
-// which makes sure that it sets the eight keys of a head and no other.
-func newHead(text string) *head {
-	line := "{" + text + `,"message":""}`
-	e, err := Decode(line)
-	only := Event{
-		Type: e.Type, Level: e.Level, Service: e.Service, Component: e.Component,
-		Host: e.Host, PID: e.PID, Version: e.Version, Run: e.Run,
-	}
-	if err != nil || e.Run == "" || string(only.AppendJSON(nil)) != line {
-		return nil
-	}
-	return &head{text, only}
 }

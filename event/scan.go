@@ -11,26 +11,37 @@ import (
 // maxDepth is the deepest nesting that a line may have.
 const maxDepth = 1000
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+// word returns the first eight bytes of s, the first one lowest.
+func word(s string) uint64 {
+	_ = s[7]
+	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
+		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
+}
+
+// special sets the high bit of the first quote, backslash or control byte in
+// w, and perhaps of later bytes.
+func special(w uint64) uint64 {
+	return ((w ^ ones*2 - ones*'!') | (w ^ ones*'\\' - ones)) &^ w & highs // ^2 swaps the quote and the space
+}
+
 // skipPlain returns the index of the next quote, backslash or control byte,
 // or with asciiOnly of the next byte above 127 too; len(s) if there is none.
 // It tests eight bytes at a time.
 func skipPlain(s string, i int, asciiOnly bool) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	var stopAtHigh uint64
 	if asciiOnly {
 		stopAtHigh = highs
 	}
 	for ; i+8 <= len(s); i += 8 {
-		p := s[i : i+8]
-		w := uint64(p[0]) | uint64(p[1])<<8 | uint64(p[2])<<16 | uint64(p[3])<<24 |
-			uint64(p[4])<<32 | uint64(p[5])<<40 | uint64(p[6])<<48 | uint64(p[7])<<56
-		special := ((w-ones*' ')|(w^ones*'"'-ones)|(w^ones*'\\'-ones))&^w&highs | w&stopAtHigh
-		if special != 0 {
-			return i + bits.TrailingZeros64(special)/8
+		w := word(s[i : i+8])
+		if stop := special(w) | w&stopAtHigh; stop != 0 {
+			return i + bits.TrailingZeros64(stop)/8
 		}
 	}
 	for ; i < len(s); i++ {
-		if c := s[i]; c < ' ' || c == '"' || c == '\\' || c&byte(stopAtHigh) != 0 {
+		if c := s[i]; c^2 < '!' || c == '\\' || c&byte(stopAtHigh) != 0 {
 			break
 		}
 	}
@@ -57,7 +68,20 @@ func skipString(s string, i int) int {
 	if at(s, i) != '"' {
 		return -1
 	}
-	for i++; ; i += 2 {
+	for i++; i+8 <= len(s); i += 8 {
+		if stop := special(word(s[i : i+8])); stop != 0 {
+			if i += bits.TrailingZeros64(stop) / 8; s[i] == '"' {
+				return i + 1
+			}
+			break
+		}
+	}
+	return skipStringEnd(s, i)
+}
+
+// skipStringEnd is the rare part of skipString: escapes, and the last bytes of s.
+func skipStringEnd(s string, i int) int {
+	for ; ; i += 2 {
 		i = skipPlain(s, i, false)
 		if c := at(s, i); c == '"' {
 			return i + 1
@@ -106,11 +130,11 @@ func skipNumber(s string, i int) int {
 	return i
 }
 
-func skipWord(s string, i int, word string) int {
-	if !strings.HasPrefix(s[i:], word) {
+func skipLiteral(s string, i int, literal string) int {
+	if !strings.HasPrefix(s[i:], literal) {
 		return -1
 	}
-	return i + len(word)
+	return i + len(literal)
 }
 
 // skipColon goes from the end of a key to the start of its value.
@@ -126,11 +150,11 @@ func skipValue(s string, i, depth int) int {
 	case '"':
 		return skipString(s, i)
 	case 't':
-		return skipWord(s, i, "true")
+		return skipLiteral(s, i, "true")
 	case 'f':
-		return skipWord(s, i, "false")
+		return skipLiteral(s, i, "false")
 	case 'n':
-		return skipWord(s, i, "null")
+		return skipLiteral(s, i, "null")
 	case '{', '[':
 		closing := open + 2 // true of both pairs in ASCII
 		if depth >= maxDepth {
@@ -141,9 +165,18 @@ func skipValue(s string, i, depth int) int {
 		}
 		for {
 			if open == '{' {
-				i = skipColon(s, skipString(s, i))
+				if i = skipString(s, i); at(s, i) == ':' && at(s, i+1) > ' ' {
+					i++
+				} else {
+					i = skipColon(s, i)
+				}
 			}
-			i = skipSpace(s, skipValue(s, i, depth+1))
+			if at(s, i) == '"' {
+				i = skipString(s, i)
+			} else {
+				i = skipValue(s, i, depth+1)
+			}
+			i = skipSpace(s, i)
 			if c := at(s, i); c == closing {
 				return i + 1
 			} else if c != ',' {
