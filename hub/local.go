@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"fmt"
 	"net"
 	"os"
 	"strconv"
@@ -24,12 +25,16 @@ const (
 )
 
 // startCollector starts on this user's programs: the live and the dead.
-func (h *Hub) startCollector(context.Context) (err error) {
+func (h *Hub) startCollector(ctx context.Context) error {
 	gone := make(chan struct{}, 1)
 	if h.settings.Load().Collect {
+		stream, err := h.js.Stream(ctx, h.stream)
+		if err != nil {
+			return fmt.Errorf("cannot read the settings of the stream %s: %w", h.stream, err)
+		}
 		h.collector, err = collect.Start(collect.Config{
 			Conn: h.nc, Root: h.bus.Dir, Prefix: h.bus.Prefix, MarksFile: h.dir.Path("collected.json"),
-			Leases: h.broker != nil, Log: h.log,
+			MaxMessage: max(int(stream.CachedInfo().Config.MaxMsgSize), 0), Leases: h.broker != nil, Log: h.log,
 			Gone: func() {
 				select {
 				case gone <- struct{}{}:

@@ -22,10 +22,11 @@ import (
 
 // Config is all that a Collector needs.
 type Config struct {
-	Conn      *nats.Conn // to the server with the stream
-	Root      dirs.Root
-	Prefix    string
-	MarksFile string
+	Conn       *nats.Conn // to the server with the stream
+	Root       dirs.Root
+	Prefix     string
+	MarksFile  string
+	MaxMessage int // the stream's limit, or 0
 	// Leases passes leases on. A local program takes any that reaches it, so set
 	// this only where all who can send one may also read its debug events.
 	Leases bool

@@ -2,14 +2,11 @@ package collect
 
 import (
 	"bytes"
-	"errors"
 	"math"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/local"
@@ -24,8 +21,6 @@ const (
 	historyWait, joinWait = 2 * time.Second, 100 * time.Millisecond
 	// The most that is sent before its acks are awaited.
 	maxUnacked, maxUnackedBytes = 256, 4 << 20
-
-	errCodeMessageTooLarge jetstream.ErrorCode = 10054
 )
 
 // A program is one link's events on their way into the stream.
@@ -45,12 +40,8 @@ func (p *program) run() {
 	batches, done := make(chan []*nats.Msg), make(chan struct{})
 	go func() {
 		defer close(done)
-		if p.repack(past) {
-			p.marks.advance(p.link.Run, past[len(past)-1].Seq)
-		}
-		for batch := range batches {
-			p.store(batch)
-		}
+		p.repack(past)
+		p.storeAll(batches)
 	}()
 	p.pump(live, batches)
 	close(batches)
@@ -91,7 +82,7 @@ func (p *program) join(mark uint64) (past []event.Event, live []*nats.Msg) {
 		case len(m.Data) == 0:
 			complete, timeout = true, time.After(joinWait)
 		default:
-			for _, e := range decode(m.Data) {
+			for _, e := range eventsOf(m) {
 				if oldest, end = min(oldest, e.Seq), max(end, e.Seq); e.Seq > mark {
 					past = append(past, e)
 				}
@@ -113,17 +104,6 @@ func (p *program) join(mark uint64) (past []event.Event, live []*nats.Msg) {
 func orderOf(m *nats.Msg) wire.Order {
 	order, _ := wire.ParseOrder(m.Header.Get(wire.OrderHeader))
 	return order
-}
-
-func decode(lines []byte) (events []event.Event) {
-	var decoder event.Decoder
-	for line := range strings.Lines(string(lines)) {
-		var e event.Event
-		if decoder.Decode(strings.TrimSpace(line), &e) == nil {
-			events = append(events, e)
-		}
-	}
-	return events
 }
 
 // pump keeps taking messages from the link, and hands them on in batches.
@@ -168,67 +148,3 @@ func (p *program) pump(first []*nats.Msg, batches chan<- []*nats.Msg) {
 }
 
 func countEvents(m *nats.Msg) uint64 { return uint64(max(bytes.Count(m.Data, []byte{'\n'}), 1)) }
-
-// store returns once the stream has the messages, or Close has given up.
-func (p *program) store(batch []*nats.Msg) {
-	var size, through uint64
-	for _, m := range batch {
-		size += uint64(m.Size())
-		_, _, component, _ := wire.SplitSubject(m.Subject)
-		if order := orderOf(m); order.More(event.All, nil, component) == wire.Complete {
-			through = max(through, order.Last)
-		}
-	}
-	defer p.queued.Add(-int64(size))
-	defer clear(batch) // the queue shares its array
-	for left := p.attempt(batch); len(left) > 0; left = p.attempt(left) {
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-p.ctx.Done():
-			p.config.Log.Error("gave up on a local program's events", "pid", p.link.PID, "messages", len(left))
-			return
-		}
-	}
-	p.marks.advance(p.link.Run, through)
-}
-
-// attempt publishes each message once, and returns those to try again.
-func (p *program) attempt(batch []*nats.Msg) (failed []*nats.Msg) {
-	acks, errs := make([]jetstream.PubAckFuture, len(batch)), make([]error, len(batch))
-	for i, m := range batch {
-		acks[i], errs[i] = p.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
-	}
-	for i, m := range batch {
-		err := errs[i]
-		if err == nil {
-			select {
-			case <-acks[i].Ok():
-			case err = <-acks[i].Err():
-			case <-p.ctx.Done():
-				err = p.ctx.Err()
-			}
-		}
-		refusal, refused := errors.AsType[*jetstream.APIError](err)
-		switch {
-		case err == nil:
-			p.stored.Add(countEvents(m))
-		case errors.Is(err, nats.ErrMaxPayload), refused && refusal.ErrorCode == errCodeMessageTooLarge:
-			p.repack(decode(m.Data))
-		default:
-			failed = append(failed, m)
-		}
-	}
-	return failed
-}
-
-// repack stores events in new messages, under their own run and seq, and
-// reports whether it stored any.
-func (p *program) repack(events []event.Event) bool {
-	if err := p.repacker.Write(p.ctx, events); err != nil {
-		p.dropped.Add(uint64(len(events)))
-		p.config.Log.Error("cannot store a local program's events", "pid", p.link.PID, "events", len(events), "error", err)
-		return false
-	}
-	p.stored.Add(uint64(len(events)))
-	return len(events) > 0
-}
