@@ -1,4 +1,5 @@
-package strict
+// Package bytesize reads sizes in settings.
+package bytesize
 
 import (
 	"fmt"

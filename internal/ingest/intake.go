@@ -3,6 +3,7 @@ package ingest
 import (
 	"context"
 	"io"
+	"math"
 	"net/http"
 	"time"
 
@@ -42,7 +43,7 @@ type pending struct {
 func (s *Server) newIntake(c *client, service, component string) *intake {
 	settings := &s.config.Load().Settings
 	r := logline.NewReader(nil)
-	r.MaxLine, r.Location = settings.MaxLine, settings.Timezone.Location
+	r.MaxLine, r.Location = int(min(settings.MaxLine, math.MaxInt32)), settings.Timezone.Location
 	r.Defaults = event.Event{Service: settings.Service, Component: component, Host: c.addr.String()}
 	if c.addr.IsLoopback() {
 		r.Defaults.Host = s.hostname

@@ -164,9 +164,7 @@ func Admit(e *event.Event, secrets *encode.Secrets, now time.Time) {
 		e.Type, e.Seq = event.TypeOf(e.Level), 0
 	}
 	e.Service = cmp.Or(e.Service, unnamedService)
-	if secrets != nil {
-		e.Fields, e.Extra = secrets.Mask(e.Fields), secrets.Mask(e.Extra)
-	}
+	e.Fields, e.Extra = secrets.Mask(e.Fields), secrets.Mask(e.Extra)
 }
 
 // Write returns once the events are confirmed, which makes a Publisher a sink.

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/shout/shout/internal/bytesize"
 	"github.com/shout/shout/internal/encode"
 )
 
@@ -32,11 +33,11 @@ type Settings struct {
 	// Secrets names the fields to mask, as in [SecretNames].
 	Secrets []string `yaml:"secrets"`
 
-	MaxConnections      int `yaml:"max_connections"`       // default 2048
-	EventsPerSecond     int `yaml:"events_per_second"`     // default 2,000,000
-	MaxLine             int `yaml:"max_line"`              // bytes; default 1 MiB
-	MaxBody             int `yaml:"max_body"`              // bytes of a request, unzipped; default 256 MiB
-	ComplaintsPerMinute int `yaml:"complaints_per_minute"` // in the hub's log; default 10
+	MaxConnections      int           `yaml:"max_connections"`       // default 2048
+	EventsPerSecond     int           `yaml:"events_per_second"`     // default 2,000,000
+	MaxLine             bytesize.Size `yaml:"max_line"`              // default 1 MiB
+	MaxBody             bytesize.Size `yaml:"max_body"`              // of a request, unzipped; default 256 MiB
+	ComplaintsPerMinute int           `yaml:"complaints_per_minute"` // in the hub's log; default 10
 
 	// Tell is how much a sender is told. Default: TellLimited.
 	Tell Tell `yaml:"tell"`
@@ -55,8 +56,7 @@ func (s Settings) Validate() error {
 		name  string
 		value int
 	}{
-		{"max_connections", s.MaxConnections}, {"events_per_second", s.EventsPerSecond}, {"max_line", s.MaxLine},
-		{"max_body", s.MaxBody}, {"complaints_per_minute", s.ComplaintsPerMinute},
+		{"max_connections", s.MaxConnections}, {"events_per_second", s.EventsPerSecond}, {"complaints_per_minute", s.ComplaintsPerMinute},
 	} {
 		if limit.value < 0 {
 			errs = append(errs, fmt.Errorf("%s is %d: use a positive number, or leave it out for the default", limit.name, limit.value))
