@@ -59,6 +59,14 @@ func (v Value) Valid() bool {
 	return skipValue(string(v), 0, 1) == len(v) && utf8.ValidString(string(v))
 }
 
+// CutValue returns the Value that text starts with, or the absent one, and the
+// text after it. text must be valid UTF-8. The Value is not too deeply nested to
+// be a member of an object.
+func CutValue(text string) (v Value, rest string) {
+	end := max(skipValue(text, 0, 2), 0)
+	return Value(text[:end]), text[end:]
+}
+
 // Kind returns v's JSON type.
 func (v Value) Kind() Kind {
 	switch at(string(v), 0) {

@@ -12,6 +12,14 @@ import (
 	"github.com/shout/shout/event"
 )
 
+func TestCutValue(t *testing.T) {
+	for text, want := range map[string]event.Value{`{"a":[1]},2`: `{"a":[1]}`, `"a\"b" `: `"a\"b"`, `1.5}`: "1.5", `{"a"`: "", ` 1`: "", ``: ""} {
+		v, rest := event.CutValue(text)
+		assert.Equal(t, want, v)
+		assert.Equal(t, text, string(v)+rest)
+	}
+}
+
 func TestGetReachesIntoGroupsAndDottedKeys(t *testing.T) {
 	const fields event.Value = `{"http":{"status":500},"http.path":"/a","big":9007199254740993}`
 	for path, want := range map[string]event.Value{"http.status": "500", "http.path": `"/a"`, "http.x": "", "big.x": "", "htt": ""} {

@@ -60,16 +60,16 @@ func appendFolded(b []byte, key string) []byte {
 
 // Has reports whether key names a secret.
 func (s *Secrets) Has(key string) bool {
-	if s == nil {
+	return s != nil && !s.endsUnlikeAny(key) && s.lookUp(key)
+}
+
+func (s *Secrets) endsUnlikeAny(key string) bool {
+	n := len(key)
+	if n < 2 {
 		return false
 	}
-	if n := len(key); n >= 2 {
-		before, last := key[n-2]|0x20-'a', key[n-1]|0x20-'a'
-		if before < 26 && last < 26 && s.endings[before]>>last&1 == 0 {
-			return false
-		}
-	}
-	return s.lookUp(key)
+	before, last := key[n-2]|0x20-'a', key[n-1]|0x20-'a'
+	return before < 26 && last < 26 && s.endings[before]>>last&1 == 0
 }
 
 func (s *Secrets) lookUp(key string) bool {
@@ -83,10 +83,31 @@ func (s *Secrets) lookUp(key string) bool {
 
 // Mask returns v with the value of each secret key replaced, at any depth.
 func (s *Secrets) Mask(v event.Value) event.Value {
-	if !s.within(v) {
+	if s == nil || !s.mayBeWithin(string(v)) || !s.within(v) {
 		return v
 	}
 	return event.Value(s.appendMasked(make([]byte, 0, len(v)), v))
+}
+
+// mayBeWithin is a quick test that looks only at the strings before colons.
+func (s *Secrets) mayBeWithin(json string) bool {
+	for i := 2; i < len(json); i++ {
+		if json[i] != ':' {
+			continue
+		}
+		switch end := i - 1; {
+		case json[end] <= ' ': // a key may come before the space
+			if strings.HasSuffix(strings.TrimRight(json[:end], " \t\r"), `"`) {
+				return true
+			}
+		case json[end] == '"' && !s.endsUnlikeAny(json[:end]):
+			start := strings.LastIndexByte(json[:end], '"')
+			if key := json[start+1 : end]; start < 1 || json[start-1] == '\\' || strings.IndexByte(key, '\\') >= 0 || s.Has(key) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 func (s *Secrets) within(v event.Value) bool {

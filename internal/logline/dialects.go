@@ -75,6 +75,9 @@ func (p *Parser) findTime(e *event.Event) {
 	r := &p.record
 	for _, k := range [...]key{keyJournalTime, keyTime, keyTimestamp, keyT, keyDate} {
 		value := r.get(k)
+		if value == "" {
+			continue
+		}
 		if k == keyT && value.Kind() == event.KindObject {
 			value = inner(value, "$date")
 		}
@@ -136,8 +139,13 @@ func journalBytes(array event.Value) (string, bool) {
 // the envelope's key of that name means are taken; the others stay fields too.
 func (p *Parser) findOrigin(e *event.Event) {
 	r := &p.record
-	text := func(k key) string { return strings.TrimSpace(stringIn(r.get(k))) }
-	nested := func(k key, name string) string { return strings.TrimSpace(stringIn(inner(r.get(k), name))) }
+	text := func(k key) string { return nameIn(r.get(k)) }
+	nested := func(k key, name string) string {
+		if !r.has(k) {
+			return ""
+		}
+		return nameIn(inner(r.get(k), name))
+	}
 	take := func(k key) string {
 		s := text(k)
 		if s != "" {
@@ -177,6 +185,14 @@ func stringIn(v event.Value) string {
 		return ""
 	}
 	return v.Text()
+}
+
+// nameIn is stringIn with no space around.
+func nameIn(v event.Value) string {
+	if v == "" {
+		return ""
+	}
+	return strings.TrimSpace(stringIn(v))
 }
 
 // integerIn reads an integer, in quotes or not.

@@ -150,9 +150,8 @@ func (f *framer) spanning(in *input, limit int) (frame, bool) {
 		return f.skipElement(in)
 	}
 	if state == finished && f.object.multiline {
-		object, ok := objectIn(strings.ToValidUTF8(strings.ReplaceAll(text, "\n", " "), "\ufffd"))
 		var compact bytes.Buffer
-		if !ok || json.Compact(&compact, []byte(object)) != nil {
+		if json.Compact(&compact, []byte(text)) != nil && json.Compact(&compact, []byte(repair(text))) != nil {
 			state = malformed
 		}
 		text = compact.String()

@@ -27,7 +27,7 @@ func (p *Parser) parseLogfmt(text string, e *event.Event) bool {
 		if !ok || rest != "" && rest[0] != ' ' && rest[0] != '\t' {
 			return false
 		}
-		r.add(name, value)
+		r.add(name, value, "")
 		hasProse = hasProse || prose
 	}
 	hasLevel, hasMessage := r.has(keyLevel), r.has(keyMsg) || r.has(keyMessage)

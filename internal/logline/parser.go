@@ -97,17 +97,13 @@ func (p *Parser) decodeOurs(line string, e *event.Event) bool {
 
 // parseJSON returns Plain, and leaves e alone, unless text is a JSON object.
 func (p *Parser) parseJSON(text string, e *event.Event) Format {
-	object, ok := objectIn(text)
+	r := &p.record
+	object, ok := r.readJSON(text)
 	if !ok {
 		return Plain
 	}
-	r := &p.record
-	r.reset()
-	for key, value := range object.Members() {
-		r.add(key, value)
-	}
 	if r.has(keyType) && r.has(keyVersion) {
-		if ours := new(event.Event); p.decodeOurs(string(object), ours) {
+		if ours := new(event.Event); p.decodeOurs(object, ours) {
 			*e = *ours
 			return Shout
 		}

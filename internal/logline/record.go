@@ -10,13 +10,18 @@ const maxKeptMembers = 256
 // A record is the members of one line. Those that go into the envelope are
 // taken out by making their value absent; the rest become the fields.
 type record struct {
-	members []event.Member
+	members []member
 	// first holds, for each key, 1 + the index of its first member. A logger
 	// writes its own keys before a user's field of the same name.
 	first [numKeys]int32
 	// hashes has a bit for each name, and mayRepeat is set when two share one.
 	hashes    [16]uint64
 	mayRepeat bool
+}
+
+type member struct {
+	event.Member
+	text string // the key and the value as the line has them, if that is JSON
 }
 
 func (r *record) reset() {
@@ -27,8 +32,8 @@ func (r *record) reset() {
 	*r = record{members: members}
 }
 
-func (r *record) add(name string, value event.Value) {
-	r.members = append(r.members, event.Member{Key: name, Value: value})
+func (r *record) add(name string, value event.Value, text string) {
+	r.members = append(r.members, member{event.Member{Key: name, Value: value}, text})
 	if k := keyOf(name); r.first[k] == 0 {
 		r.first[k] = int32(len(r.members))
 	}
@@ -67,7 +72,7 @@ func (r *record) lift(k key) {
 		if used[name] {
 			name = object.Key + "." + name
 		}
-		r.add(name, value)
+		r.add(name, value, "")
 	}
 }
 
@@ -76,10 +81,15 @@ func (r *record) fields() event.Value {
 	if r.mayRepeat {
 		r.dropRepeats()
 	}
-	var room [1024]byte
+	var room [512]byte
 	b := room[:0]
-	for _, m := range r.members {
-		if m.Value != "" {
+	for i := range r.members {
+		m := &r.members[i]
+		switch {
+		case m.Value == "":
+		case m.text != "":
+			b = append(append(b, ','), m.text...)
+		default:
 			b = append(append(event.AppendString(append(b, ','), m.Key), ':'), m.Value...)
 		}
 	}

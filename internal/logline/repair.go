@@ -10,20 +10,10 @@ import (
 // nearJSON matches a string, and what some programs write that JSON forbids.
 var nearJSON = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity|,\s*(?:[}\]]|$)`)
 
-// objectIn returns text as a JSON object, if it is one but for Python's NaN and
-// Infinity, which become strings, raw control characters, or trailing commas.
-func objectIn(text string) (event.Value, bool) {
-	object := event.Value(text)
-	if object.Kind() != event.KindObject {
-		return "", false
-	}
-	if object.Valid() {
-		return object, true
-	}
-	if !strings.HasSuffix(strings.TrimSuffix(text, ","), "}") {
-		return "", false
-	}
-	object = event.Value(nearJSON.ReplaceAllStringFunc(text, func(token string) string {
+// repair makes strings of Python's NaN and Infinity, escapes raw control
+// characters, and drops trailing commas.
+func repair(text string) string {
+	return nearJSON.ReplaceAllStringFunc(text, func(token string) string {
 		switch token[0] {
 		case '"':
 			return escapeControls(token)
@@ -31,8 +21,7 @@ func objectIn(text string) (event.Value, bool) {
 			return token[1:]
 		}
 		return `"` + token + `"`
-	}))
-	return object, object.Valid()
+	})
 }
 
 func escapeControls(text string) string {

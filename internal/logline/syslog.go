@@ -41,8 +41,6 @@ func (p *Parser) parseSyslog(text string, e *event.Event) bool {
 		line = syslogLine{message: rest}
 	}
 
-	r := &p.record
-	r.reset()
 	if !line.time.IsZero() {
 		e.Time = line.time
 	}
@@ -62,15 +60,11 @@ func (p *Parser) parseSyslog(text string, e *event.Event) bool {
 	}
 
 	// Programs send their JSON lines through syslog too.
-	payload, isJSON := objectIn(strings.TrimSpace(strings.TrimPrefix(line.message, "@cee:")))
-	if isJSON {
-		for name, value := range payload.Members() {
-			r.add(name, value)
-		}
-	}
+	r := &p.record
+	_, isJSON := r.readJSON(strings.TrimSpace(strings.TrimPrefix(line.message, "@cee:")))
 	add := func(name, value string) {
 		if value != "" {
-			r.members = append(r.members, event.Member{Key: name, Value: event.String(value)})
+			r.members = append(r.members, member{Member: event.Member{Key: name, Value: event.String(value)}})
 		}
 	}
 	if hasPriority && (ok || priority >= 8) {
@@ -81,7 +75,9 @@ func (p *Parser) parseSyslog(text string, e *event.Event) bool {
 	}
 	add("procid", line.process)
 	add("msgid", line.kind)
-	r.members = append(r.members, line.data...)
+	for _, element := range line.data {
+		r.members = append(r.members, member{Member: element})
+	}
 	r.mayRepeat = isJSON || len(line.data) > 0
 	if isJSON {
 		p.interpret(e)
