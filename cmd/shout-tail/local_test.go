@@ -63,6 +63,23 @@ func TestLocalHistoryJoinsLive(t *testing.T) {
 	assert.Equal(t, numbers(0, 2000), p.result())
 }
 
+func TestASuspendedTailReportsItsGapAndGoesOn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	log, h := w.logger("shop")
+	p := w.tail(onlyMessage).follow()
+	require.NoError(t, p.Process.Signal(syscall.SIGSTOP))
+	padding := strings.Repeat("x", 4000)
+	for range 10_000 {
+		log.Info("flood", "padding", padding)
+	}
+	w.flush(h)
+	require.NoError(t, p.Process.Signal(syscall.SIGCONT))
+	log.Info("afterwards")
+	p.await(&p.stdout, "afterwards")
+	p.await(&p.stderr, "gap:")
+}
+
 func TestDebugOnDemand(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")

@@ -84,6 +84,9 @@ func run(ctx context.Context, args []string) (err error) {
 		if c.Bus, err = bus.Settings(); err != nil {
 			return err
 		}
+		if in, err := os.Stdin.Stat(); err == nil && (in.Mode().IsRegular() || in.Mode()&os.ModeNamedPipe != 0) {
+			fmt.Fprintln(os.Stderr, "shout-tail: standard input is read only if - is named as a file")
+		}
 	} else if flags.IsSet("url") || flags.IsSet("context") {
 		return flags.Usagef("%q would be read as a file: give files or a cluster, not both", c.Files[0])
 	}

@@ -54,6 +54,9 @@ type merger struct {
 // time, and each keeps its own order. A file that is damaged or unreadable does
 // not stop the others, and its error is returned at the end.
 func Read(ctx context.Context, names []string, options Options, out sink.Sink) error {
+	if i := slices.Index(names, Stdin); i >= 0 && slices.Contains(names[i+1:], Stdin) {
+		return errors.New("standard input can be read only once")
+	}
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	m := &merger{ctx: ctx, out: out, live: followed{stretches: make(chan *stretch), fail: fail}}

@@ -23,13 +23,14 @@ import (
 const closeTime = time.Second
 
 func (t *tail) readBus(ctx context.Context) error {
-	follows := t.Follow && (t.Until.IsZero() || t.Until.After(t.started))
 	if t.Last != nil && *t.Last == 0 {
-		if t.Since = (time.Time{}); !follows {
+		if t.Since = (time.Time{}); !t.Follow {
 			return nil
 		}
 	}
-	programs := t.newPrograms(follows)
+	resume := t.out.pause() // so that the first note is not in the middle of the history
+	defer resume()
+	programs := t.newPrograms()
 	options, place := t.subscriptionOptions(), "local programs"
 
 	var (
@@ -54,9 +55,10 @@ func (t *tail) readBus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if follows && ctx.Err() == nil {
+	if t.Follow && ctx.Err() == nil {
 		t.screen.note("following %s events from %s", t.query.Filter().Types, place)
 	}
+	resume()
 
 	select {
 	case <-ctx.Done():
@@ -67,7 +69,7 @@ func (t *tail) readBus(ctx context.Context) error {
 	closing, cancel := context.WithTimeout(context.Background(), closeTime)
 	defer cancel()
 	_ = sub.Shutdown(closing) // whoever stops a tail does not want the rest
-	if stats := sub.Stats(); !follows && t.Bus.URL == "" && stats.Written == 0 {
+	if stats := sub.Stats(); !t.Follow && t.Bus.URL == "" && stats.Written == 0 {
 		t.screen.note("nothing found; with no URL, the history is what running programs remember")
 	}
 	return context.Cause(ctx)

@@ -82,7 +82,7 @@ func summarizeMeta(e *event.Event) {
 		{Key: "pid", Value: event.Value(strconv.Itoa(p.PID))},
 		{Key: "level", Value: event.String(p.Level)},
 	}
-	if p.State != control.Started {
+	if p.State == control.Alive || p.State == control.Stopped {
 		members = append(members,
 			event.Member{Key: "uptime", Value: event.String(p.Time.Sub(p.Started).Round(time.Second).String())},
 			event.Member{Key: "logged", Value: count(p.Logged)},

@@ -35,11 +35,11 @@ type programs struct {
 	holders sync.WaitGroup
 }
 
-func (t *tail) newPrograms(follows bool) *programs {
+func (t *tail) newPrograms() *programs {
 	types := t.query.Filter().Types
-	p := &programs{tail: t, showsMeta: follows && types.Has(event.Meta), declined: make(map[string]int)}
+	p := &programs{tail: t, showsMeta: t.Follow && types.Has(event.Meta), declined: make(map[string]int)}
 	p.roster.OnChange = p.changed
-	if follows && t.Lease && types.Has(event.Debug) {
+	if t.Follow && t.Lease && types.Has(event.Debug) {
 		p.lease = &control.Lease{
 			ID: "tail " + rand.Text(), Level: slog.LevelDebug, Seconds: leaseLength.Seconds(),
 			Services: glob.Patterns(t.Query.Services), Components: glob.Patterns(t.Query.Components), Hosts: glob.Patterns(t.Query.Hosts),

@@ -26,12 +26,11 @@ func (t *tail) showStats(ctx context.Context) error {
 	done := make(chan error, 1)
 	go func() { done <- t.read(ctx, counts) }()
 
-	live := t.Follow && (t.Until.IsZero() || t.Until.After(t.started))
-	inPlace := live && !t.Format.json && term.IsTerminal(int(t.Stdout.Fd()))
+	inPlace := t.Follow && !t.Format.json && term.IsTerminal(int(t.Stdout.Fd()))
 	report, ticks := counts.Whole, (<-chan time.Time)(nil)
 	if inPlace {
 		report, ticks = counts.Live, time.Tick(redrawEvery)
-	} else if live {
+	} else if t.Follow {
 		report, ticks = counts.Live, time.Tick(repeatEvery)
 	}
 	for {

@@ -5,10 +5,8 @@ package tail
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/shout/shout/event"
@@ -55,7 +53,7 @@ type tail struct {
 	Config
 	query   *query.Query
 	screen  *screen
-	out     sink.Sink // never fails; it calls stop instead
+	out     *limiter
 	stop    context.CancelCauseFunc
 	started time.Time
 }
@@ -71,6 +69,7 @@ func Run(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
+	c.Follow = c.Follow && (c.Until.IsZero() || c.Until.After(time.Now()))
 	t := &tail{Config: c, query: q, screen: &screen{out: c.Stdout, status: c.Stderr}, started: time.Now()}
 
 	running, stop := context.WithCancelCause(context.WithoutCancel(ctx))
@@ -126,84 +125,17 @@ func (t *tail) readFiles(ctx context.Context) error {
 		options.Stray = func(file, line string) {
 			if strays++; strays <= maxStrays {
 				t.screen.note("%s: not an event: %s", file, line)
+			} else if strays == maxStrays+1 {
+				t.screen.note("more lines are not events; to see them all, use no filter")
 			}
 		}
 	}
 	if t.Follow && !t.Until.IsZero() {
-		if options.Follow = t.Until.After(t.started); options.Follow {
-			defer time.AfterFunc(time.Until(t.Until)+time.Second, func() { t.stop(errFinished) }).Stop()
-		}
+		defer time.AfterFunc(time.Until(t.Until)+time.Second, func() { t.stop(errFinished) }).Stop()
 	}
 	err := logfiles.Read(ctx, t.Files, options, t.out)
 	if strays > maxStrays {
-		t.screen.note("%d more lines are not events; to see them all, use no filter", strays-maxStrays)
+		t.screen.note("%d lines in all were not events", strays)
 	}
 	return err
-}
-
-// printer returns the sink that writes events to Stdout.
-func (t *tail) printer() sink.Sink {
-	var out sink.Sink
-	switch {
-	case t.Format.template != nil:
-		out = &templateSink{w: t.Stdout, template: t.Format.template, utc: t.UTC}
-	case t.Format.json:
-		out = text.New(t.Stdout, text.WithJSON())
-	default:
-		options := []text.Option{
-			text.WithColor(t.Color), text.WithServiceColors(), text.WithHostIfSeveral(), text.WithHighlight(t.query.Highlight()),
-		}
-		if t.UTC {
-			options = append(options, text.WithUTC())
-		}
-		out = text.New(t.Stdout, options...)
-	}
-	if len(t.Fields)+len(t.Hide) > 0 {
-		out = rewriting(out, newPicker(t.Fields, t.Hide).apply)
-	}
-	if t.Format == (Format{}) && t.query.Filter().Types.Has(event.Meta) {
-		out = rewriting(out, summarizeMeta)
-	}
-	return out
-}
-
-// rewriting returns a sink that passes changed copies of events on to out.
-func rewriting(out sink.Sink, change func(*event.Event)) sink.Sink {
-	var copies []event.Event
-	return sink.Func(func(ctx context.Context, events []event.Event) error {
-		copies = append(copies[:0], events...)
-		for i := range copies {
-			change(&copies[i])
-		}
-		return out.Write(ctx, copies)
-	})
-}
-
-// A limiter passes events on, one batch at a time, and stops the tail when
-// there have been enough or one cannot be written.
-type limiter struct {
-	mu      sync.Mutex
-	out     sink.Sink
-	left    int
-	limited bool
-	stop    context.CancelCauseFunc
-}
-
-func (l *limiter) Write(ctx context.Context, events []event.Event) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.limited {
-		events = events[:min(len(events), l.left)]
-		l.left -= len(events)
-	}
-	if len(events) == 0 {
-		return nil
-	}
-	if err := l.out.Write(ctx, events); err != nil {
-		l.limited, l.left = true, 0
-		l.stop(fmt.Errorf("cannot show events: %w", err))
-	} else if l.limited && l.left == 0 {
-		l.stop(errFinished)
-	}
-	return nil
 }
