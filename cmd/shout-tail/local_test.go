@@ -75,8 +75,10 @@ func TestASuspendedTailReportsItsGapAndGoesOn(t *testing.T) {
 	}
 	w.flush(h)
 	require.NoError(t, p.Process.Signal(syscall.SIGCONT))
-	log.Info("afterwards")
-	p.await(&p.stdout, "afterwards")
+	require.Eventually(t, func() bool {
+		log.Info("afterwards")
+		return strings.Contains(p.stdout.String(), "afterwards")
+	}, natstest.Patience, 10*time.Millisecond)
 	p.await(&p.stderr, "gap:")
 }
 
