@@ -121,8 +121,8 @@ func (h *Handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	}
 	d := h.drafts.Get().(*draft)
 	d.fields.Begin(&h.scope, nil)
-	for _, a := range attrs {
-		d.fields.Add(a)
+	for i := range attrs {
+		d.fields.Add(&attrs[i])
 	}
 	h2 := &Handler{h.core, d.fields.Scope(&h.scope)}
 	h.release(d)

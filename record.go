@@ -1,6 +1,7 @@
 package shout
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"log/slog"
@@ -30,10 +31,12 @@ type draft struct {
 	traceID, spanID string
 	encoded         []byte // the fields
 
-	fields encode.Encoder
-	routes route.Cache
-	spans  otelids.Reader
-	line   []byte
+	fields     encode.Encoder
+	routes     route.Cache
+	spans      otelids.Reader
+	line       []byte
+	second     int64 // of the last event
+	secondText []byte
 	// arena is only ever appended to, so that sinks may keep the strings cut
 	// from it, while one allocation serves many events.
 	arena strings.Builder
@@ -113,11 +116,10 @@ func (h *Handler) compose(ctx context.Context, d *draft, r *slog.Record, site *r
 	if h.rules.ReplaceAttr != nil {
 		level = d.replaceBuiltIns(level, site)
 	}
-	d.time = d.time.Add(-time.Duration(d.time.Nanosecond() % 1000))
 	d.traceID, d.spanID = d.spans.IDs(ctx)
 	d.fields.Begin(&h.scope, extra.Attrs)
 	r.Attrs(func(a slog.Attr) bool {
-		d.fields.Add(a)
+		d.fields.Add(&a)
 		return true
 	})
 	d.encoded = d.fields.End()
@@ -161,7 +163,7 @@ func (d *draft) appendLine(b []byte) []byte {
 	}
 	b = append(b, '{')
 	if !d.time.IsZero() {
-		b = append(event.AppendTime(append(b, `"time":`...), d.time), ',')
+		b = d.appendTime(b)
 	}
 	b = event.AppendString(append(b, d.route.Head...), d.message)
 	if d.encoded != nil {
@@ -170,10 +172,22 @@ func (d *draft) appendLine(b []byte) []byte {
 	return b
 }
 
+// appendTime appends the time's member in microseconds, and a comma.
+func (d *draft) appendTime(b []byte) []byte {
+	if second := d.time.Unix(); second != d.second || d.secondText == nil {
+		text := event.AppendTime(append(d.secondText[:0], `"time":`...), time.Unix(second, 0))
+		d.second, d.secondText = second, bytes.TrimSuffix(text, []byte(`.000000Z"`))
+	}
+	// A leading 1 keeps the zeros, and then gives way to the point.
+	b = encode.AppendUint(append(b, d.secondText...), 1e6+uint64(d.time.Nanosecond())/1e3)
+	b[len(b)-len(".000000")] = '.'
+	return append(b, `Z",`...)
+}
+
 // event returns the draft as an event that shares nothing with it.
 func (d *draft) event() event.Event {
 	e := d.route.Event
-	e.Time, e.Message, e.Source, e.TraceID, e.SpanID = d.time.UTC(), d.message, d.source, d.traceID, d.spanID
+	e.Time, e.Message, e.Source, e.TraceID, e.SpanID = d.time.UTC().Add(-time.Duration(d.time.Nanosecond()%1e3)), d.message, d.source, d.traceID, d.spanID
 	if !utf8.ValidString(e.Message) {
 		e.Message = event.String(e.Message).Text()
 	}

@@ -15,7 +15,7 @@ import (
 
 // An Output is a sink and what it takes.
 type Output struct {
-	Sink   sink.Sink
+	Sink    sink.Sink
 	Filters []event.Filter // an event must match one, if there are any
 }
 

@@ -72,12 +72,15 @@ type Encoder struct {
 	nesting    int // of values inside the attribute being added
 	path       []visit
 	spare      []byte
+	known      *keyCache
 }
 
 // Begin starts an object with the attributes outer, and then the scope's.
 func (e *Encoder) Begin(s *Scope, outer []slog.Attr) {
 	e.buf, e.members, e.groups = append(e.buf[:0], '{'), e.members[:0], e.groups[:0]
-	e.depth = 0
+	if e.depth = 0; e.known == nil {
+		e.known = new(keyCache)
+	}
 	if len(outer) > 0 {
 		e.graft(s, outer)
 	} else if e.state = s.state; len(s.text) > 0 {
@@ -96,7 +99,7 @@ func (e *Encoder) Begin(s *Scope, outer []slog.Attr) {
 func (e *Encoder) graft(s *Scope, outer []slog.Attr) {
 	e.state = state{}
 	for i := range outer {
-		e.Add(outer[i])
+		e.Add(&outer[i])
 	}
 	if e.opened = s.opened; s.hasComponent {
 		e.hasComponent, e.component = true, s.component
@@ -105,7 +108,7 @@ func (e *Encoder) graft(s *Scope, outer []slog.Attr) {
 		return
 	}
 	e.separate()
-	shift := len(e.buf) - 1
+	shift := int32(len(e.buf) - 1)
 	e.buf = append(e.buf, s.text[1:]...)
 	for _, m := range s.members {
 		m.key, m.value, m.end = m.key+shift, m.value+shift, m.end+shift
@@ -114,8 +117,20 @@ func (e *Encoder) graft(s *Scope, outer []slog.Attr) {
 }
 
 // Add adds an attribute in the scope's innermost group.
-func (e *Encoder) Add(a slog.Attr) {
+func (e *Encoder) Add(a *slog.Attr) {
 	kind := a.Value.Kind()
+	if kind >= slog.KindGroup || e.ReplaceAttr != nil {
+		e.addUnusual(*a, kind)
+	} else if m := e.appendOrdinaryKey(a.Key); m != nil {
+		e.appendValue(a.Value, kind)
+		m.end = int32(len(e.buf))
+	} else {
+		e.addUnusual(*a, kind)
+	}
+}
+
+// addUnusual can add any attribute.
+func (e *Encoder) addUnusual(a slog.Attr, kind slog.Kind) {
 	if kind == slog.KindLogValuer {
 		a.Value = resolve(a.Value)
 		kind = a.Value.Kind()
@@ -136,14 +151,13 @@ func (e *Encoder) Add(a slog.Attr) {
 		e.hasComponent, e.component = true, a.Value.String()
 		return
 	}
-	m := e.appendKey(a.Key)
+	m := e.appendMember(a.Key)
 	if secret {
 		e.buf = append(e.buf, masked...)
 	} else {
 		e.appendValue(a.Value, kind)
 	}
-	m.end = len(e.buf)
-	e.track(m)
+	m.end = int32(len(e.buf))
 }
 
 // Replace returns what ReplaceAttr makes of a, resolved.
@@ -165,7 +179,7 @@ func (e *Encoder) addGroup(name string, attrs []slog.Attr) {
 	if name == "" {
 		e.nesting++
 		for i := range attrs {
-			e.Add(attrs[i])
+			e.Add(&attrs[i])
 		}
 		e.nesting--
 		return
@@ -175,7 +189,7 @@ func (e *Encoder) addGroup(name string, attrs []slog.Attr) {
 	e.groups = append(e.groups, name)
 	e.depth++
 	for i := range attrs {
-		e.Add(attrs[i])
+		e.Add(&attrs[i])
 	}
 	e.depth--
 	e.groups = e.groups[:len(e.groups)-1]
@@ -187,23 +201,14 @@ func (e *Encoder) addGroup(name string, attrs []slog.Attr) {
 }
 
 func (e *Encoder) openGroup(name string) {
-	m := e.appendKey(name)
-	m.group = true
+	e.appendMember(name).group = true
 	e.buf = append(e.buf, '{')
-	e.track(m)
 }
 
 func (e *Encoder) separate() {
 	if e.buf[len(e.buf)-1] != '{' {
 		e.buf = append(e.buf, ',')
 	}
-}
-
-func (e *Encoder) appendKey(key string) member {
-	e.separate()
-	start := len(e.buf)
-	e.buf = append(event.AppendString(e.buf, key), ':')
-	return member{key: start, value: len(e.buf), depth: int32(e.depth)}
 }
 
 func (e *Encoder) exhausted() bool { return e.depth+e.nesting > maxDepth || len(e.buf) > maxSize }
@@ -217,7 +222,6 @@ func (e *Encoder) settleGroups() {
 	}
 	e.opened = e.depth
 }
-
 
 // Scope ends the object, and returns it as a Scope to begin others with.
 func (e *Encoder) Scope(parent *Scope) Scope {
@@ -242,7 +246,7 @@ func (e *Encoder) End() []byte {
 }
 
 // Footprint returns roughly the bytes that e holds on to.
-func (e *Encoder) Footprint() int { return cap(e.buf) + cap(e.spare) + 32*cap(e.members) }
+func (e *Encoder) Footprint() int { return cap(e.buf) + cap(e.spare) + 16*cap(e.members) }
 
 // Value returns the JSON of one value. It may not be called between Begin and End.
 func (e *Encoder) Value(v slog.Value) event.Value {

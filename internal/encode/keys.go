@@ -1,6 +1,12 @@
 package encode
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/shout/shout/event"
+)
 
 // Each key appears once in an object: the last value wins, and groups of one
 // name merge. Since that is rare, the encoder only watches for it as it
@@ -9,8 +15,9 @@ import "bytes"
 // A member is where one attribute or group lies in the encoder's buffer.
 // The members of a group follow it in the list, one level deeper.
 type member struct {
-	key, value, end int // end is not set for a group
-	depth           int32
+	key, value, end int32 // end is not set for a group
+	depth           uint16
+	hash            uint8 // of the key
 	group           bool
 }
 
@@ -20,85 +27,96 @@ type keyFilter [4]uint64
 // maxSearched bounds the search for a repeat, which is quadratic.
 const maxSearched = 128
 
-func (e *Encoder) track(m member) {
-	key := e.buf[m.key:m.value] // with its quotes and colon
+func hashKey(key string) uint8 {
 	n := len(key)
-	mixed := uint32(n) + uint32(m.depth)<<5 ^ uint32(key[1])<<8 ^ uint32(key[n/2])<<16 ^ uint32(key[n-3])<<24
-	hash := uint8(mixed * 0x9e3779b1 >> 24)
-	word, bit := &e.keys[hash/64], uint64(1)<<(hash%64)
+	if n == 0 {
+		return 0
+	}
+	mixed := uint32(n) ^ uint32(key[0])<<8 ^ uint32(key[n/2])<<16 ^ uint32(key[n-1])<<24
+	return uint8(mixed * 0x9e3779b1 >> 24)
+}
+
+// A keyCache remembers ordinary keys: those that are short, need no escape,
+// and are neither blank, a secret nor the component. A key may be in the slot
+// of its hash or in the one beside it.
+type keyCache [256]knownKey
+
+type knownKey struct {
+	text [31]byte // "key":
+	size uint8
+}
+
+const keyPunctuation = len(`"":`)
+
+func (k *knownKey) is(key string) bool {
+	return int(k.size) == len(key)+keyPunctuation && string(k.text[1:1+len(key)]) == key
+}
+
+// appendOrdinaryKey is a quicker appendMember. It does nothing, and returns
+// nil, unless the key is ordinary.
+func (e *Encoder) appendOrdinaryKey(key string) *member {
+	hash := hashKey(key)
+	k := &e.known[hash]
+	if !k.is(key) {
+		if k = &e.known[hash^1]; !k.is(key) {
+			if k = e.learn(key, hash); k == nil {
+				return nil
+			}
+		}
+	}
+	e.separate()
+	start := len(e.buf)
+	if cap(e.buf)-start < len(k.text) {
+		e.buf = slices.Grow(e.buf, len(k.text))
+	}
+	*(*[len(k.text)]byte)(e.buf[start : start+len(k.text)]) = k.text
+	e.buf = e.buf[:start+int(k.size)]
+	return e.track(member{key: int32(start), value: int32(len(e.buf)), depth: uint16(e.depth), hash: hash})
+}
+
+func (e *Encoder) learn(key string, hash uint8) *knownKey {
+	var k knownKey
+	if len(key)+keyPunctuation > len(k.text) || key == "" || key == ComponentKey || e.Secrets.Has(key) {
+		return nil
+	}
+	text := append(event.AppendString(k.text[:0], key), ':')
+	if k.size = uint8(len(text)); len(text) != len(key)+keyPunctuation {
+		return nil
+	}
+	e.known[hash^1], e.known[hash] = e.known[hash], k
+	return &e.known[hash]
+}
+
+// appendMember appends a key. The member that it returns is valid until the next.
+func (e *Encoder) appendMember(key string) *member {
+	if m := e.appendOrdinaryKey(key); m != nil {
+		return m
+	}
+	e.separate()
+	start := len(e.buf)
+	e.buf = append(event.AppendString(e.buf, key), ':')
+	if !utf8.ValidString(key) { // two such keys can come out the same
+		key = event.Value(e.buf[start : len(e.buf)-1]).Text()
+	}
+	return e.track(member{key: int32(start), value: int32(len(e.buf)), depth: uint16(e.depth), hash: hashKey(key)})
+}
+
+func (e *Encoder) track(m member) *member {
+	spot := m.hash + uint8(m.depth)*97
+	word, bit := &e.keys[spot/64], uint64(1)<<(spot%64)
 	if *word&bit != 0 && !e.mayRepeat {
-		e.mayRepeat = len(e.members) > maxSearched || e.hasSibling(key, m.depth)
+		e.mayRepeat = len(e.members) > maxSearched || e.hasSibling(m)
 	}
 	*word |= bit
 	e.members = append(e.members, m)
+	return &e.members[len(e.members)-1]
 }
 
-func (e *Encoder) hasSibling(key []byte, depth int32) bool {
-	for i := len(e.members) - 1; i >= 0 && e.members[i].depth >= depth; i-- {
-		if m := &e.members[i]; m.depth == depth && bytes.Equal(e.buf[m.key:m.value], key) {
+func (e *Encoder) hasSibling(of member) bool {
+	for i := len(e.members) - 1; i >= 0 && e.members[i].depth >= of.depth; i-- {
+		if m := &e.members[i]; m.hash == of.hash && m.depth == of.depth && bytes.Equal(e.buf[m.key:m.value], e.buf[of.key:of.value]) {
 			return true
 		}
 	}
 	return false
-}
-
-// A node is a key of the merged object, linked by index to its first and last
-// child and its next sibling. Node 0 is the object itself.
-type node struct {
-	member
-	first, last, next int
-}
-
-// merged returns the object with each key once, where it first stood.
-func (e *Encoder) merged() []byte {
-	type place struct {
-		parent int
-		key    string
-	}
-	text := string(e.buf)
-	nodes := make([]node, 1, len(e.members)+1)
-	places := make(map[place]int, len(e.members))
-	// For each open depth: the node, and the owner of its children's places.
-	// A group that replaces a value gets a new owner, so that the children
-	// of a still earlier group are not found again.
-	type parent struct{ node, owner int }
-	parents := []parent{{}}
-	owners := make([]int, len(e.members)+1)
-	for order, m := range e.members {
-		parents = parents[:m.depth+1]
-		up := parents[m.depth]
-		at := place{up.owner, text[m.key:m.value]}
-		i, found := places[at]
-		if !found {
-			i = len(nodes)
-			places[at], nodes = i, append(nodes, node{})
-			if p := &nodes[up.node]; p.first == 0 {
-				p.first = i
-			} else {
-				nodes[p.last].next = i
-			}
-			nodes[up.node].last = i
-		}
-		if n := &nodes[i]; !m.group || !n.group {
-			n.member, n.first, owners[i] = m, 0, order+1
-		}
-		parents = append(parents, parent{i, owners[i]})
-	}
-	e.spare = appendNodes(e.spare[:0], text, nodes, nodes[0].first)
-	return e.spare
-}
-
-func appendNodes(b []byte, text string, nodes []node, first int) []byte {
-	b = append(b, '{')
-	for i := first; i != 0; i = nodes[i].next {
-		if i != first {
-			b = append(b, ',')
-		}
-		if n := nodes[i]; n.group {
-			b = appendNodes(append(b, text[n.key:n.value]...), text, nodes, n.first)
-		} else {
-			b = append(b, text[n.key:n.end]...)
-		}
-	}
-	return append(b, '}')
 }

@@ -53,9 +53,9 @@ func (e *Encoder) appendPlain(v reflect.Value, info *typeInfo) {
 	case kind == reflect.Bool:
 		e.buf = strconv.AppendBool(e.buf, v.Bool())
 	case v.CanInt():
-		e.buf = strconv.AppendInt(e.buf, v.Int(), 10)
+		e.buf = appendInt(e.buf, v.Int())
 	case v.CanUint():
-		e.buf = strconv.AppendUint(e.buf, v.Uint(), 10)
+		e.buf = AppendUint(e.buf, v.Uint())
 	case v.CanFloat():
 		e.buf = appendFloat(e.buf, v.Float(), v.Type().Bits())
 	case v.CanComplex():
@@ -141,7 +141,8 @@ func (e *Encoder) appendMap(v reflect.Value, elem *typeInfo) {
 		} else {
 			repeats = 1
 		}
-		e.appendKey(key)
+		e.separate()
+		e.buf = append(event.AppendString(e.buf, key), ':')
 		if e.Secrets.Has(entry.key) {
 			e.buf = append(e.buf, masked...)
 		} else {

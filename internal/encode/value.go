@@ -24,9 +24,9 @@ func (e *Encoder) appendValue(v slog.Value, kind slog.Kind) {
 	case slog.KindString:
 		e.buf = event.AppendString(e.buf, v.String())
 	case slog.KindInt64:
-		e.buf = strconv.AppendInt(e.buf, v.Int64(), 10)
+		e.buf = appendInt(e.buf, v.Int64())
 	case slog.KindUint64:
-		e.buf = strconv.AppendUint(e.buf, v.Uint64(), 10)
+		e.buf = AppendUint(e.buf, v.Uint64())
 	case slog.KindFloat64:
 		e.buf = appendFloat(e.buf, v.Float64(), 64)
 	case slog.KindBool:
@@ -92,15 +92,15 @@ func (e *Encoder) appendNestedGroup(attrs []slog.Attr) {
 	}
 	// It continues in the same buffer, so that the size limit covers all.
 	start, nesting := len(e.buf), e.depth+e.nesting
-	inner := Encoder{Rules: Rules{Secrets: e.Secrets}, buf: append(e.buf, '{'), path: e.path, nesting: nesting, depth: 1}
-	for _, a := range attrs {
-		inner.Add(a)
+	inner := Encoder{Rules: Rules{Secrets: e.Secrets}, buf: append(e.buf, '{'), path: e.path, known: e.known, nesting: nesting, depth: 1}
+	for i := range attrs {
+		inner.Add(&attrs[i])
 	}
 	if e.buf = append(inner.buf, '}'); inner.mayRepeat {
 		inner.buf = inner.buf[start:]
 		for i := range inner.members {
 			m := &inner.members[i]
-			m.key, m.value, m.end, m.depth = m.key-start, m.value-start, m.end-start, m.depth-1
+			m.key, m.value, m.end, m.depth = m.key-int32(start), m.value-int32(start), m.end-int32(start), m.depth-1
 		}
 		e.buf = append(e.buf[:start], inner.merged()...)
 	}

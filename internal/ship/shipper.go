@@ -147,7 +147,7 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, mayWait bool)
 	r := spool.Record{Type: t, Subject: subject}
 	for {
 		r.Seq = s.seq + 1
-		r.Data = append(strconv.AppendUint(append(line, `,"seq":`...), r.Seq, 10), '}', '\n')
+		r.Data = append(encode.AppendUint(append(line, `,"seq":`...), r.Seq), '}', '\n')
 		if t < event.Warn && s.spool.Crowded() && s.givingUpLocked() {
 			s.lostLocked(1)
 			loss = errDropLesser
