@@ -1,0 +1,3 @@
+module myapp/late
+
+go 1.26.0
