@@ -26,7 +26,7 @@ const (
 // admit refuses a request that another site may have made a browser send.
 func (h *Handler) admit(r *http.Request) error {
 	if name := (&url.URL{Host: r.Host}).Hostname(); !h.isOwnName(name) {
-		return refuse(http.StatusForbidden, fmt.Errorf("the hub does not go by the name %q: list it in the hub's settings if it should", name))
+		return refuse(http.StatusForbidden, fmt.Errorf("the hub does not go by the name %q: if it should, list it under hosts in the settings file", name))
 	}
 	if origin := r.Header.Get("Origin"); origin != "" {
 		if u, err := url.Parse(origin); err != nil || !strings.EqualFold(u.Host, r.Host) {

@@ -93,17 +93,24 @@ func Link(base, token string) string {
 	return strings.TrimSuffix(base, "/") + "/#token=" + url.QueryEscape(token)
 }
 
+// Guard makes next refuse a foreign Host or Origin, as h does.
+func (h *Handler) Guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if err := h.admit(r); err != nil {
+			writeError(w, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
 // ServeHTTP implements [http.Handler].
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Security-Policy", policy)
 	w.Header().Set("X-Content-Type-Options", "nosniff")
 	w.Header().Set("Referrer-Policy", "no-referrer")
 	w.Header().Set("Cache-Control", "no-store")
-	if err := h.admit(r); err != nil {
-		writeError(w, err)
-		return
-	}
-	h.mux.ServeHTTP(w, r)
+	h.Guard(h.mux).ServeHTTP(w, r)
 }
 
 // Close ends the feeds and searches under way, and waits for them.

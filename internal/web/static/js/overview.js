@@ -1,41 +1,46 @@
-// The hub's programs, routes and jobs, asked for again every little while.
+// The hub's programs, routes and jobs. Each is asked for often while its tab
+// is shown, and now and then for its badge.
 
+import { view } from './address.js';
 import { call } from './api.js';
 import { redraw } from './draw.js';
+import { SECOND } from './format.js';
 import { token } from './token.js';
-
-const INTERVAL = 1000;
 
 class Poll {
   items; // undefined until the first answer
   omitted; // how many more the hub knows of
   error;
+  #name;
   #path;
-  #key;
-  #asked = 0;
+  #turn = 0;
+  #answered = -Infinity;
 
-  constructor(path, key) {
+  /** name is that of the tab, and of the list in the answer. */
+  constructor(name, path) {
+    this.#name = name;
     this.#path = path;
-    this.#key = key;
   }
 
   async refresh() {
-    const turn = ++this.#asked;
-    const answer = await call(this.#path, {}, { signal: AbortSignal.timeout(10_000) })
-      .then((body) => ({ items: body[this.#key] ?? [], omitted: body.omitted, error: undefined }), (error) => ({ error }));
-    if (turn === this.#asked) Object.assign(this, answer);
+    const turn = ++this.#turn;
+    const answer = await call(this.#path, {}, { signal: AbortSignal.timeout(30 * SECOND) })
+      .then((body) => ({ items: body[this.#name] ?? [], omitted: body.omitted, error: undefined }), (error) => ({ error }));
+    if (turn === this.#turn) Object.assign(this, answer);
+    this.#answered = performance.now();
     redraw();
   }
 
   async repeat() {
-    if (token.usable && !document.hidden) await this.refresh();
-    setTimeout(() => this.repeat(), INTERVAL);
+    const pause = view.tab === this.#name ? SECOND / 2 : 5 * SECOND;
+    if (token.usable && !document.hidden && performance.now() - this.#answered > pause) await this.refresh();
+    setTimeout(() => this.repeat(), SECOND / 4);
   }
 }
 
-export const programs = new Poll('api/programs', 'programs');
-export const routes = new Poll('hub/status', 'routes');
-export const jobs = new Poll('api/jobs', 'jobs');
+export const programs = new Poll('programs', 'api/programs');
+export const routes = new Poll('routes', 'hub/status');
+export const jobs = new Poll('jobs', 'api/jobs');
 
 export function startPolling() {
   for (const poll of [programs, routes, jobs]) poll.repeat();

@@ -3,13 +3,14 @@
 
 const FOLLOWING = { rows: 3_000, bytes: 8 << 20 };
 const BROWSING = { rows: 30_000, bytes: 64 << 20 };
+const RACE = 1000; // milliseconds
 
 export class Rows {
   items = [];
 
   /** Adds newer rows, and reports whether old ones made room for them. */
   append(rows) {
-    this.items.push(...rows);
+    for (const row of rows) this.items.splice(this.items.findLastIndex((held) => !overtakes(row, held)) + 1, 0, row);
     const excess = this.items.length - fitting(this.items.toReversed(), FOLLOWING);
     this.items.splice(0, excess);
     return excess > 0;
@@ -28,6 +29,12 @@ export class Rows {
     const held = Map.groupBy(this.items, (row) => row.line);
     return (event) => held.get(event.line)?.pop() !== undefined;
   }
+}
+
+// Programs' events race each other to the hub, so one that is a moment late is
+// put in its place. One that is far too late stays at the end, where it is seen.
+function overtakes(row, held) {
+  return row.line && held.line && row.run !== held.run && row.time < held.time && held.time - row.time < RACE;
 }
 
 /** Reports whether rows are few enough to append without loss. */

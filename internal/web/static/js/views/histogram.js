@@ -23,6 +23,7 @@ const totalOf = (counts) => Object.values(counts).reduce((a, b) => a + b, 0);
 const percent = (fraction) => `${(Math.min(Math.max(fraction, 0), 1) * 100).toFixed(2)}%`;
 
 export function histogram(session) {
+  if (session.refusal) return nothing;
   if (!session.query) return html`<section class="histogram"></section>`;
   const { tally, count, selected } = session;
   const { from, to } = session.window;

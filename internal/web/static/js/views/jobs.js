@@ -6,7 +6,7 @@ import { jobs } from '../overview.js';
 import { jobView } from '../pivot.js';
 import { emptyState, link, serviceName, tableTab } from './parts.js';
 
-const COLUMNS = [['Job'], ['Service', 'wide-only'], ['State'], ['Progress'], ['Rate', 'amount wide-only'], ['Left', 'amount'], ['Time', 'amount wide-only'], ['Note or outcome']];
+const COLUMNS = [['Job'], ['Service', 'wide-only'], ['State'], ['Progress'], ['Rate', 'amount wide-only'], ['Left', 'amount'], ['Time', 'amount wide-only'], ['Note or outcome', 'wrap']];
 const STATES = {
   running: ['busy', 'Running'], retrying: ['slow', 'Will retry'], lost: ['bad', 'Lost'],
   finished: ['good', 'Finished'], failed: ['bad', 'Failed'], expired: ['', 'Expired'],
@@ -36,7 +36,7 @@ function row(job) {
       <td class="wide-only">${serviceName(job.service)}</td>
       <td><span class="state ${className}">${state}</span>${job.attempt > 1 ? html` <span class="hint">try ${job.attempt}</span>` : nothing}</td>
       <td><span class="beside"><progress class=${className} value=${done}></progress>
-        <span class="hint">${job.total ? `${number(job.done)} of ${number(job.total)}` : job.done ? number(job.done) : ''}</span></span></td>
+        <span class="hint wide-only">${job.total ? `${number(job.done)} of ${number(job.total)}` : job.done ? number(job.done) : ''}</span></span></td>
       <td class="amount wide-only">${running && job.rate ? `${compact(job.rate)}/s` : ''}</td>
       <td class="amount">${running && job.left ? duration(Math.max(job.left, 1) * SECOND) : ''}</td>
       <td class="amount wide-only">${duration(job.elapsed * SECOND)}</td>

@@ -3,7 +3,7 @@
 import { dismissToast, showErrors, toast } from '../alerts.js';
 import { app } from '../app.js';
 import { html, nothing } from '../draw.js';
-import { clock, oneLine, plural } from '../format.js';
+import { compact, oneLine } from '../format.js';
 import { icon, serviceName, typeLabel } from './parts.js';
 
 export function connectionBanner() {
@@ -20,9 +20,9 @@ export function errorToast() {
   return html`
     <aside class="toast" role="status">
       <button class="body" title="Show all errors" @click=${showErrors}>
-        <span>${typeLabel(event.type)}${serviceName(event.service)}<time>${clock(event.time)}</time></span>
+        ${typeLabel(event.type)}${serviceName(event.service)}
         <span class="text">${oneLine(event.message, 200)}</span>
-        ${others ? html`<span class="hint">and ${plural(others, 'earlier error')}</span>` : nothing}
+        ${others ? html`<span class="hint">and ${compact(others)} more</span>` : nothing}
       </button>
       <button class="quiet" aria-label="Dismiss" @click=${dismissToast}>${icon('close')}</button>
     </aside>`;

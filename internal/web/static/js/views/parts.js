@@ -60,8 +60,9 @@ export const emptyState = (title, body) => html`<div class="empty"><h2>${title}<
 
 /** A tab that shows a poll's items, or why there are none. Columns are [heading, class]. */
 export function tableTab({ title, summary, poll, columns, rows, empty }) {
+  const narrowColumns = columns.filter(([, className = '']) => !/wide-only|wrap/.test(className));
   const table = () => html`
-    <div class="table"><table>
+    <div class="table"><table .style=${`--narrow-columns:${narrowColumns.length}`}>
       <thead><tr>${columns.map(([name, className = '']) => html`<th class=${className}>${name}</th>`)}</tr></thead>
       <tbody>${rows}</tbody>
     </table></div>`;

@@ -45,7 +45,7 @@ function row(program) {
       <td class="name">${link(processView(program), serviceName(program.service))}</td>
       <td class="code">${oneLine(program.host, 80)}</td>
       <td class="code amount wide-only">${program.pid}</td>
-      <td>${alive ? html`<span class="state good">Alive</span>` : html`<span class="state bad">Silent, last heard ${ago(heard)}</span>`}</td>
+      <td>${alive ? html`<span class="state good">Alive</span>` : html`<span class="state bad">Silent</span> <span class="wide-only">last heard ${ago(heard)}</span>`}</td>
       <td class="amount wide-only">${duration(program.uptime * SECOND + (alive ? Date.now() - heard : 0))}</td>
       <td class="code wide-only">${oneLine(program.level, 60)}${program.leased ? ` + ${oneLine(program.leased, 60)}` : ''}</td>
       ${amount(alive ? Math.round(program.rate * 10) / 10 : 0)}
@@ -66,9 +66,9 @@ function debugSwitch(program) {
   };
   const remark = () => {
     if (failures.has(run)) return html`<span class="bad">${failures.get(run)}</span>`;
-    if (!leasable) return html`<span class="hint" title=${NOT_LEASABLE}>not opted in</span>`;
+    if (!leasable) return html`<span class="hint wide-only" title=${NOT_LEASABLE}>not opted in</span>`;
     if (!until) return nothing;
-    return html`<span class="hint">${link(processView(program), `${duration(Date.parse(until) - Date.now())} left`)}</span>`;
+    return html`<span class="hint wide-only">${link(processView(program), `${duration(Date.parse(until) - Date.now())} left`)}</span>`;
   };
   return html`<span class="beside debug-switch">
     ${toggle(`Debug events of ${program.service}`, Boolean(until), set, { disabled: !leasable, title: leasable ? nothing : NOT_LEASABLE })}${remark()}</span>`;

@@ -7,7 +7,7 @@ import { preferences } from '../preferences.js';
 import { icon } from './parts.js';
 
 const PRESETS = new Map([
-  ['', 'Live'], ['5m', 'Last 5 minutes'], ['15m', 'Last 15 minutes'], ['1h', 'Last hour'],
+  ['', 'Any time'], ['5m', 'Last 5 minutes'], ['15m', 'Last 15 minutes'], ['1h', 'Last hour'],
   ['6h', 'Last 6 hours'], ['24h', 'Last 24 hours'], ['7d', 'Last 7 days'], ['30d', 'Last 30 days'],
 ]);
 
@@ -41,7 +41,7 @@ export function rangePicker({ query }) {
       <form @submit=${submit}>
         <label>From ${input('since')}</label>
         <label>To ${input('until')}</label>
-        <p class="hint">${preferences.utc ? 'UTC' : 'Local time'}. With no end, the view stays live.</p>
+        <p class="hint">${preferences.utc ? 'UTC' : 'Local time'}. Leave To blank to stay live.</p>
         <button class="primary">Apply</button>
       </form>
     </div>`;

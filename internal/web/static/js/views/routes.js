@@ -7,7 +7,7 @@ import { emptyState, tableTab } from './parts.js';
 
 const COLUMNS = [
   ['Route'], ['Sink'], ['State'], ['Lag', 'amount'], ['Events/s', 'amount wide-only'], ['Written', 'amount wide-only'],
-  ['Rejected', 'amount wide-only'], ['Errors', 'amount'], ['Last error'],
+  ['Rejected', 'amount wide-only'], ['Errors', 'amount'], ['Last error', 'wrap'],
 ];
 const BEHIND = 100; // stored batches; a busy sink always has a few
 
