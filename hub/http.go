@@ -92,7 +92,7 @@ func (h *Hub) startServers(context.Context) error {
 	}
 	api := h.behindToken(h.api())
 	mux.Handle("/", page)
-	mux.Handle("/hub/", api)
+	mux.Handle("/hub/", page.Guard(api))
 	mux.Handle("/debug/", api)
 	mux.Handle("GET /metrics", counts)
 	mux.HandleFunc("GET /healthz", h.serveHealth)

@@ -105,4 +105,7 @@ func TestPageShowsTheRoutesOfARealHub(t *testing.T) {
 	b.see("tbody", "audit")
 	b.see("tbody", "out of paper")
 	b.see("nav", "1 failing")
+
+	s := &site{t: t, url: h.URL()}
+	assert.Equal(t, http.StatusForbidden, s.request("GET", "/hub/status", "Authorization", "Bearer "+h.Token(), "Host", "other.example").StatusCode)
 }
