@@ -104,7 +104,7 @@ func (q *Sequencer) Add(m *Message) {
 		r.excused = max(r.excused, o.First-1)
 	}
 	if late := (span{p.seq, min(o.Last, r.through)}); p.seq != 0 && p.seq <= late.last && !r.announced.covers(late) {
-		late.first = min(late.first, o.First)
+		late = span{min(late.first, o.First), r.through} // more is likely to follow
 		q.memory.announce(r, late)
 		q.config.OnGap(Gap{Sample: sample(p), From: late.first, To: late.last, Late: true})
 	}
