@@ -1,0 +1,5 @@
+//go:build unix && !shout_noembed
+
+package faults
+
+var buses = []string{"core", "stream", "local"}
