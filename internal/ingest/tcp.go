@@ -33,6 +33,7 @@ func (s *Server) serveTCP(c *sender) {
 		return err
 	})
 	if p == nil {
+		_ = c.SetReadDeadline(time.Time{})
 		if !g.replies { // A sender that notices moves on, and what it has sent is still read.
 			defer context.AfterFunc(s.draining, func() { _ = c.CloseWrite() })()
 		}

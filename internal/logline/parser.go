@@ -23,6 +23,7 @@ const (
 	JSON                 // another logger's JSON object
 	Logfmt               // key=value pairs
 	Syslog               // RFC 5424, RFC 3164, or a line of a syslog file
+	Text                 // a line of shout's console
 )
 
 const byteOrderMark, noBreakSpace = "\ufeff", "\u00a0"
@@ -55,9 +56,9 @@ func (p *Parser) Parse(line string, e *event.Event) Format {
 	line = strings.TrimPrefix(line, byteOrderMark) // of a file that was appended to another
 	text := strings.TrimSpace(withoutColour(line))
 	*e = p.Defaults
-	format := p.parseText(text, e)
+	format := p.parseKnown(text, e)
 	if format == Plain && strings.Contains(text, noBreakSpace) { // as when copied from a page
-		format = p.parseText(strings.ReplaceAll(text, noBreakSpace, " "), e)
+		format = p.parseKnown(strings.ReplaceAll(text, noBreakSpace, " "), e)
 	}
 	if format == Plain {
 		e.Message = strings.TrimRight(line, " \t\r\n")
@@ -65,13 +66,16 @@ func (p *Parser) Parse(line string, e *event.Event) Format {
 	return format
 }
 
-// parseText returns Plain, and leaves e alone, if it knows no format for text.
-func (p *Parser) parseText(text string, e *event.Event) Format {
+// parseKnown returns Plain, and leaves e alone, if it knows no format for text.
+func (p *Parser) parseKnown(text string, e *event.Event) Format {
 	if format := p.parseJSON(text, e); format != Plain {
 		return format
 	}
 	if p.parseSyslog(text, e) {
 		return Syslog
+	}
+	if p.parseOurText(text, e) {
+		return Text
 	}
 	if p.parseLogfmt(text, e) {
 		return Logfmt

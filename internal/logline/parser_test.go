@@ -109,6 +109,10 @@ var dialects = []struct {
 		line: `{"message": "m", "run": "r", "seq": 3, "service": "s", "type": "warn", "version": 1}`,
 		want: event.Event{Level: 4, Service: "s", Version: 1, Run: "r", Seq: 3, Message: "m"}},
 
+	{name: "shout's console", format: logline.Text,
+		line: `2024-03-09 14:00:00 (shop/db) WARN : slow: query took=2s`,
+		want: event.Event{Time: noon, Level: 4, Service: "shop", Component: "db", Message: "slow: query took=2s"}},
+
 	{name: "logfmt", format: logline.Logfmt,
 		line: `time="2024-03-09T12:00:00Z" level=warning msg="say \"hi\"\n" empty= n=9007199254740993 zip=007 id=12e45 f=1e+06 ok=true q="5" url=/a?b=c dir="C:\dir" bare`,
 		want: event.Event{Time: noon, Level: 4, Message: "say \"hi\"\n",
