@@ -18,6 +18,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -40,7 +41,9 @@ func main() {
 	events := flag.Int("events", 1_000_000, "the number of events")
 	runs := flag.Int("runs", 3, "the runs of each tool, of which the median counts")
 	binary := flag.String("tail", "", "the shout-tail to measure (default: build the parent directory's)")
+	only := flag.String("only", "", "run only the tasks whose name holds this, such as filter or text")
 	flag.Parse()
+	tasks = slices.DeleteFunc(tasks, func(t task) bool { return !strings.Contains(t.name, *only) })
 	if err := compare(*events, max(*runs, 1), *binary); err != nil {
 		log.Fatal(err)
 	}

@@ -104,12 +104,14 @@ func TestRefusalsEndItAndNameNoSecret(t *testing.T) {
 	broker := natstest.Run(t, func(o *server.Options) {
 		o.Users = []*server.User{{Username: "writer", Password: "hunter2", Permissions: &server.Permissions{
 			Subscribe: &server.SubjectPermission{Deny: []string{">"}},
+			Publish:   &server.SubjectPermission{Allow: []string{"shout.>"}},
 		}}}
 	})
 	for password, want := range map[string]string{"hunter2": "does not let this user read", "hunter3": "Authorization Violation"} {
 		w := newWorld(t, strings.Replace(broker.URL(), "//", "//writer:"+password+"@", 1))
 		got := w.tail().failure(1)
 		assert.Contains(t, got, want)
+		assert.Contains(t, w.tail("-n", "1").failure(1), want)
 		assert.NotContains(t, got+w.shout("ps").failure(1), "hunter")
 	}
 }

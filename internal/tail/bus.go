@@ -122,10 +122,11 @@ func (t *tail) connect() (*nats.Conn, error) {
 		}),
 		nats.ReconnectHandler(func(nc *nats.Conn) { t.screen.note("reconnected to %s", nc.ConnectedAddr()) }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
-			isOurs := func(subject string) bool { return strings.Contains(err.Error(), strconv.Quote(subject)) }
-			if errors.Is(err, nats.ErrPermissionViolation) && slices.ContainsFunc(subjects, isOurs) {
-				t.stop(fmt.Errorf("%s does not let this user read the events: %w", t.Bus, err))
-			} else if _, again := told.LoadOrStore(err.Error(), true); !again && !errors.Is(err, nats.ErrSlowConsumer) {
+			ofEvents := slices.ContainsFunc(subjects, func(s string) bool { return strings.Contains(err.Error(), strconv.Quote(s)) })
+			cause, _, ofStream := strings.Cut(err.Error(), "$JS.") // what follows differs at each try
+			if errors.Is(err, nats.ErrPermissionViolation) && (ofEvents || ofStream && t.wantsHistory()) {
+				t.stop(fmt.Errorf("%s does not let this user read the events (a hub wants nats://TOKEN@host): %w", t.Bus, err))
+			} else if _, again := told.LoadOrStore(cause, true); !again && !errors.Is(err, nats.ErrSlowConsumer) {
 				t.screen.note("%v", err) // a slow consumer is reported as a gap
 			}
 		}),
