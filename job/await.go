@@ -16,6 +16,9 @@ import (
 // of one. It covers notices that were lost.
 const pollInterval = time.Second
 
+// emptyEvery is after how many polls a waiter checks that the job can still come.
+const emptyEvery = 15
+
 // A block indexes the stored outcomes of one block of ids, so that its messages
 // are scanned once however many callers wait.
 type block struct {
@@ -44,7 +47,7 @@ func (s *store) await(ctx context.Context, id string) (outcome, error) {
 	defer poll.Stop()
 
 	var upTo uint64
-	for empty := false; ; {
+	for empty, polls := false, 0; ; {
 		trouble := err
 		switch line, err = s.find(ctx, parts, upTo); {
 		case line != "":
@@ -65,14 +68,15 @@ func (s *store) await(ctx context.Context, id string) (outcome, error) {
 		case notice := <-notices:
 			upTo, _ = strconv.ParseUint(notice.Header.Get(jetstream.SequenceHeader), 10, 64)
 		case <-poll.C:
-			empty = s.empty(ctx)
+			empty = polls%emptyEvery == 0 && s.empty(ctx)
+			polls++
 		}
 	}
 }
 
 // empty reports whether the queue surely holds no job, waiting or running.
 func (s *store) empty(ctx context.Context) bool {
-	_, err := s.waiting.GetLastMsgForSubject(ctx, s.subject("queue"))
+	_, err := s.waiting.GetLastMsgForSubject(ctx, s.queueSubject)
 	return errors.Is(err, jetstream.ErrMsgNotFound)
 }
 

@@ -11,7 +11,7 @@ import (
 // A worker with short jobs takes some ahead of its free slots, so that no slot
 // waits for a round trip. One with long jobs leaves the rest to other workers.
 const (
-	maxAhead    = 512
+	maxAhead    = 2048
 	aheadWindow = 25 * time.Millisecond  // it takes about what it runs in this time
 	maxIdle     = 500 * time.Millisecond // a job that has not begun by then is handed back
 	// Each return counts as a delivery, so a job is handed back only so often.
@@ -92,8 +92,8 @@ func (cs *claims) end() {
 	signal(cs.freed)
 }
 
-// room returns how many jobs to ask for now, with or without some ahead.
-func (cs *claims) room(withAhead bool) (n int, ahead bool) {
+// room returns how many jobs to ask for now, and whether some of them are ahead.
+func (cs *claims) room() (n int, ahead bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	if elapsed := time.Since(cs.windowStart); elapsed >= aheadWindow {
@@ -103,7 +103,7 @@ func (cs *claims) room(withAhead bool) (n int, ahead bool) {
 	n = cs.slots - cs.running - len(cs.ready)
 	extra := min(max(cs.ranNow, cs.ranBefore)-cs.slots, maxAhead)
 	switch {
-	case !withAhead || extra <= 0:
+	case extra <= 0:
 		return n, false
 	case n+extra < extra/2: // too few to be worth a request
 		return 0, false

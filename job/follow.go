@@ -56,6 +56,9 @@ func follow(ctx context.Context, nc *nats.Conn, name, id string, o options, s *s
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		f := &follower{ctx: ctx, name: name, id: id, updates: make(chan Update), runs: map[string]bool{}}
+		if s != nil {
+			s.keepEvents(ctx)
+		}
 		sub, history, err := f.subscribe(nc, o)
 		if err != nil {
 			yield(Update{}, err)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shout/shout"
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/natstest"
 	"github.com/shout/shout/job"
 )
 
@@ -61,7 +62,7 @@ func TestEachFollowerGetsEverythingWheneverItJoins(t *testing.T) {
 
 func TestFollowAllOfOneName(t *testing.T) {
 	f := newFixture(t, shout.WithLevel(slog.LevelError))
-	f.open()
+	natstest.CreateStream(t, f.nc, 1)
 	run := func(name string) string {
 		_, j := job.Start(f.ctx, name)
 		j.Finish(nil)
@@ -105,7 +106,7 @@ func TestFollowEndsIfTheWorkerLogsElsewhere(t *testing.T) {
 
 func TestFollowSaysWhenTheBeginningIsGone(t *testing.T) {
 	f := newFixture(t)
-	f.open()
+	natstest.CreateStream(t, f.nc, 1)
 	_, j := job.Start(f.ctx, "long")
 	require.NoError(t, f.handler.Flush(f.ctx))
 	require.NoError(t, f.stream("SHOUT").Purge(f.ctx))
@@ -129,7 +130,7 @@ func TestFollowWithoutAStream(t *testing.T) {
 
 func TestASlowFollowerLosesNothing(t *testing.T) {
 	f := newFixture(t)
-	f.open()
+	natstest.CreateStream(t, f.nc, 1)
 	const lines = 20000
 	ctx, j := job.Start(f.ctx, "chatty")
 	n := 0

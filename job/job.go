@@ -9,6 +9,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,10 +17,10 @@ import (
 	"reflect"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
-	"github.com/shout/shout"
 	"github.com/shout/shout/internal/encode"
 	"github.com/shout/shout/internal/logctx"
 )
@@ -30,12 +31,11 @@ const progressInterval = 250 * time.Millisecond
 // A Job is one run of a task. Its methods are safe for concurrent use, and
 // send nothing once it has ended. Its events are sent whatever the log level.
 type Job struct {
+	outlet
 	name, id string
 	attempt  int
 	queued   bool
 	began    time.Time
-	ctx      context.Context // for its own events
-	handler  slog.Handler
 
 	mu          sync.Mutex // also keeps the events in order
 	ended       bool
@@ -57,7 +57,7 @@ func WithLogger(ctx context.Context, logger *slog.Logger) context.Context {
 // logged with the returned context carry the job's name and id. End the job
 // with [Job.Finish] or [Job.Fail].
 func Start(ctx context.Context, name string, args ...any) (context.Context, *Job) {
-	j := newJob(ctx, name, newID(), 1)
+	j := &Job{outlet: outletOf(ctx), name: cmp.Or(name, "job"), id: newID(), attempt: 1, began: time.Now()}
 	return j.start(ctx, args), j
 }
 
@@ -85,20 +85,23 @@ func Run[R any](ctx context.Context, name string, f func(context.Context, *Job) 
 	return result, err
 }
 
-func newJob(ctx context.Context, name, id string, attempt int) *Job {
-	logger, _ := ctx.Value(loggerKey{}).(*slog.Logger)
-	if logger == nil {
-		logger = slog.Default()
-	}
-	if name == "" {
-		name = "job"
-	}
-	return &Job{name: name, id: id, attempt: attempt, began: time.Now(), ctx: logctx.Always(ctx), handler: logger.Handler()}
+// An outlet is where jobs send their own events.
+type outlet struct {
+	handler slog.Handler
+	ctx     context.Context // lets them past levels and storm limits
 }
 
+func outletOf(ctx context.Context) outlet {
+	logger, _ := ctx.Value(loggerKey{}).(*slog.Logger)
+	return outlet{cmp.Or(logger, slog.Default()).Handler(), logctx.Always(ctx)}
+}
+
+// start sends "started", and returns ctx with the job's fields.
 func (j *Job) start(ctx context.Context, args []any) context.Context {
 	j.send(j.began, slog.LevelInfo, string(Started), args)
-	return shout.With(ctx, slog.String(keyName, j.name), slog.String(keyID, j.id))
+	return logctx.With(ctx, func(v *logctx.Values) {
+		v.Attrs = append(slices.Clip(v.Attrs), slog.String(keyName, j.name), slog.String(keyID, j.id))
+	})
 }
 
 // ID returns the job's id, which is the same in every attempt.

@@ -48,7 +48,7 @@ func (p *puller) join(ctx context.Context) (time.Duration, error) {
 	switch {
 	case errors.Is(err, jetstream.ErrConsumerNotFound):
 		consumer, err = p.waiting.CreateOrUpdateConsumer(ctx, jetstream.ConsumerConfig{
-			Durable: p.name, FilterSubject: p.subject("queue"), AckWait: cmp.Or(p.claim, defaultClaim),
+			Durable: p.name, FilterSubject: p.queueSubject, AckWait: cmp.Or(p.claim, defaultClaim),
 			MaxAckPending: -1, // jobs that wait for a retry count as pending
 			MaxWaiting:    10000,
 		})
@@ -76,8 +76,8 @@ func (p *puller) run(ctx context.Context) error {
 	drained := make(chan struct{})
 	sub.SetClosedHandler(func(string) { close(drained) })
 
-	for backlog := false; ctx.Err() == nil; {
-		n, ahead := p.claims.room(backlog)
+	for ctx.Err() == nil {
+		n, ahead := p.claims.room()
 		switch {
 		case n <= 0:
 			select {
@@ -89,7 +89,7 @@ func (p *puller) run(ctx context.Context) error {
 		case !p.nc.IsConnected(): // requests would pile up in the client
 			sleep(ctx, retryGap)
 		default:
-			if backlog, err = p.pull(ctx, n, !ahead); err != nil {
+			if err := p.pull(ctx, n, ahead); err != nil {
 				p.recover(ctx, err)
 			} else if ctx.Err() == nil {
 				p.trouble.Clear("pull", "job: the worker takes jobs again")
@@ -110,40 +110,38 @@ func (p *puller) run(ctx context.Context) error {
 	return nil
 }
 
-// pull asks for n jobs, and reports whether all came. Unless it is to wait, the
-// server sends only those that it has.
-func (p *puller) pull(ctx context.Context, n int, wait bool) (all bool, err error) {
+// pull asks for n jobs, and returns when they have come or the request has ended.
+// A request for jobs ahead is brief, since the next to come may be long ones.
+func (p *puller) pull(ctx context.Context, n int, ahead bool) error {
 	p.mu.Lock()
 	p.requests++
 	r := &request{reply: p.inbox + "." + strconv.Itoa(p.requests), missing: n, done: make(chan struct{})}
 	p.current = r
 	p.mu.Unlock()
 
-	until := `"no_wait":true`
-	if wait {
-		until = fmt.Sprintf(`"expires":%d`, pullLife)
+	life := pullLife
+	if ahead {
+		life = 2 * aheadWindow
 	}
-	body := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,%s}`, n, max(maxPullBytes, 2*p.nc.MaxPayload()), until)
+	body := fmt.Appendf(nil, `{"batch":%d,"max_bytes":%d,"expires":%d}`, n, max(maxPullBytes, 2*p.nc.MaxPayload()), life)
 	subject := jetstream.DefaultAPIPrefix + "CONSUMER.MSG.NEXT." + p.streamName("_JOBS") + "." + p.name
 	if err := p.nc.PublishRequest(subject, r.reply, body); err != nil {
-		return false, err
+		return err
 	}
 	select {
 	case <-ctx.Done():
-		return false, nil
+		return nil
 	case <-p.cut:
-		return false, nil
+		return nil
 	case <-time.After(2 * pullLife):
-		return false, context.DeadlineExceeded
+		return context.DeadlineExceeded
 	case <-r.done:
 	}
 	switch code, why := r.status.Get("Status"), r.status.Get("Description"); {
-	case code == "":
-		return true, nil
-	case code == "404", code == "408", why == "Message Size Exceeds MaxBytes", why == "Leadership Change":
-		return false, nil
+	case code == "", code == "408", why == "Message Size Exceeds MaxBytes", why == "Leadership Change":
+		return nil
 	default:
-		return false, fmt.Errorf("the server answered %s %s", code, cmp.Or(why, "No Responders"))
+		return fmt.Errorf("the server answered %s %s", code, cmp.Or(why, "No Responders"))
 	}
 }
 

@@ -47,7 +47,7 @@ func (q *Queue[P, R]) enqueue(ctx context.Context, payload []byte, opts []Enqueu
 	}
 	err := q.store.checkSize("payload", payload)
 	if err == nil {
-		err = q.store.publish(ctx, q.store.subject("queue"), t.encode())
+		_, err = q.store.js.Publish(ctx, q.store.queueSubject, t.encode())
 	}
 	if err != nil {
 		return "", q.store.explain("enqueue", err)

@@ -123,6 +123,19 @@ func TestWhatCannotBeReadIsKept(t *testing.T) {
 	f.requireEmpty()
 }
 
+func TestAJobOfALaterFormatIsLeftForANewerWorker(t *testing.T) {
+	f := newFixture(t)
+	troubles := make(chan error, 10)
+	q := open[int, int](f, job.WithErrorHandler(func(err error) { troubles <- err }))
+	_, err := f.js().Publish(f.ctx, "shoutjob.queue.work", []byte(`{"version":2,"id":"0tqx2k1abcdefg2307"}`+"\n1"))
+	require.NoError(t, err)
+	stop := work(f, q, double)
+	assert.ErrorContains(t, receive(f, troubles), "format version 2")
+	stop()
+	assert.EqualValues(t, 1, f.stream("SHOUT_JOBS").CachedInfo().State.Msgs)
+	assert.Empty(t, f.events.all())
+}
+
 func TestSizeLimits(t *testing.T) {
 	f := newFixture(t)
 	q := open[string, string](f)

@@ -22,6 +22,8 @@ const (
 	headroom   = 32 << 10
 )
 
+var errForeign = errors.New("the message was not made by Enqueue")
+
 // A ticket is a job as the queue holds it: a line of JSON, then the payload.
 type ticket struct {
 	id       string
@@ -61,7 +63,7 @@ func decodeTicket(data []byte) (t ticket, err error) {
 		}
 	}
 	if _, err := parseID(t.id); err != nil {
-		return ticket{}, errors.New("the message was not made by Enqueue")
+		return ticket{}, errForeign
 	}
 	if version != formatVersion {
 		return t, fmt.Errorf("the job has format version %d, and this program reads %d", version, formatVersion)

@@ -7,6 +7,7 @@ import (
 )
 
 const (
+	roundGap        = 5 * time.Millisecond
 	maxUnsettled    = 1024
 	maxResultsBytes = 256 << 10 // in one message, unless one outcome is larger
 )
@@ -29,12 +30,20 @@ type batch struct {
 // next round. Once ctx has ended it gives up, and returns how many jobs it left
 // in the queue.
 func (w *worker) settle(ctx context.Context) (abandoned int) {
+	var round []ending
+	var last time.Time
 	for first := range w.endings {
-		round := append(make([]ending, 0, 1+len(w.endings)), first)
-		for len(round) < cap(round) {
+		// A busy worker lets a round fill. A quiet one stores each outcome at once.
+		if len(round) > 1 && len(w.endings) < maxUnsettled/4 {
+			time.Sleep(roundGap - time.Since(last))
+		}
+		last = time.Now()
+		round = append(round[:0], first)
+		for range len(w.endings) {
 			round = append(round, <-w.endings)
 		}
 		batches := w.pack(round)
+		clear(round)
 		stored := make([]bool, len(batches))
 		var storing sync.WaitGroup
 		for i, b := range batches {
@@ -65,7 +74,8 @@ func (w *worker) pack(round []ending) (batches []*batch) {
 		block := e.id[:blockLength]
 		b := open[block]
 		if b == nil || len(b.lines)+len(line) > limit {
-			b = &batch{subject: w.subject("result", block)}
+			likely := min(blockSize, len(round)-i)
+			b = &batch{subject: w.subject("result", block), lines: make([]byte, 0, min(likely*(len(line)+8), limit)), claims: make([]*claim, 0, likely)}
 			open[block], batches = b, append(batches, b)
 		}
 		b.lines, b.claims = append(b.lines, line...), append(b.claims, e.claim)
@@ -78,7 +88,7 @@ func (w *worker) storeBatch(ctx context.Context, b *batch) bool {
 	for limit := 2 * time.Second; ctx.Err() == nil && !w.nc.IsClosed(); limit += time.Second {
 		if w.nc.IsConnected() {
 			try, cancel := context.WithTimeout(ctx, limit)
-			err := w.publish(try, b.subject, b.lines)
+			_, err := w.js.Publish(try, b.subject, b.lines)
 			cancel()
 			if err == nil {
 				w.trouble.Clear("outcomes", "job: outcomes are stored again")

@@ -36,10 +36,11 @@ const (
 // prefix share three streams, whose subjects lie outside those of events.
 type store struct {
 	options
-	name    string
-	nc      *nats.Conn
-	js      jetstream.JetStream
-	trouble *trouble.Reporter
+	queueSubject string
+	name         string
+	nc           *nats.Conn
+	js           jetstream.JetStream
+	trouble      *trouble.Reporter
 
 	waiting, failed, results jetstream.Stream
 	blocks                   *lru.Cache[string, *block]
@@ -56,6 +57,7 @@ func openStore(ctx context.Context, nc *nats.Conn, name string, o options) (s *s
 		return nil, fmt.Errorf("job: %w", err)
 	}
 	s = &store{options: o, name: name, nc: nc, trouble: trouble.New(o.onError)}
+	s.queueSubject = s.subject("queue")
 	s.blocks, _ = lru.New[string, *block](1024) // fails only for a size below 1
 	if s.js, err = jetstream.New(nc); err != nil {
 		return nil, err
@@ -64,9 +66,6 @@ func openStore(ctx context.Context, nc *nats.Conn, name string, o options) (s *s
 		if *stream, err = s.ensure(ctx, s.streams()[i]); err != nil {
 			return nil, err
 		}
-	}
-	if err := s.keepEvents(ctx); err != nil {
-		s.trouble.Tell(fmt.Errorf("%w; late followers will miss events", err))
 	}
 	return s, nil
 }
@@ -99,15 +98,16 @@ func (s *store) streams() [3]jetstream.StreamConfig {
 
 // keepEvents creates a stream for events if none takes them, since a follower
 // that joins late reads a job's beginning there.
-func (s *store) keepEvents(ctx context.Context) error {
+func (s *store) keepEvents(ctx context.Context) {
 	_, err := s.js.StreamNameBySubject(ctx, s.prefix+".>")
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		_, err = s.ensure(ctx, jetstream.StreamConfig{
 			Name: s.streamName(""), Subjects: []string{s.prefix + ".>"}, MaxBytes: 512 << 20, MaxAge: retention,
 		})
-		return err
 	}
-	return s.explain("look for the stream of events", err)
+	if err != nil && ctx.Err() == nil {
+		s.trouble.Raise("events", fmt.Errorf("job: late followers may miss events: %w", err))
+	}
 }
 
 // ensure returns a stream, which it creates if it is missing, with three
@@ -132,14 +132,6 @@ func (s *store) ensure(ctx context.Context, config jetstream.StreamConfig) (jets
 			return stream, s.explain("open stream "+config.Name, err)
 		}
 	}
-}
-
-// publish stores a message. It gives up after patience, whatever ctx allows.
-func (s *store) publish(ctx context.Context, subject string, data []byte, opts ...jetstream.PublishOpt) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	_, err := s.js.Publish(ctx, subject, data, opts...)
-	return err
 }
 
 // checkSize returns an error if a payload or result leaves no room in a message.

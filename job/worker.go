@@ -35,7 +35,7 @@ func (q *Queue[P, R]) Work(ctx context.Context, f func(ctx context.Context, j *J
 	if err != nil {
 		return err
 	}
-	w := &worker{store: q.store, policy: p, claims: newClaims(p.concurrency), endings: make(chan ending, maxUnsettled), userFunc: f}
+	w := &worker{store: q.store, policy: p, claims: newClaims(p.concurrency), endings: make(chan ending, maxUnsettled), userFunc: f, outlet: outletOf(context.WithoutCancel(ctx))}
 	w.call = func(ctx context.Context, j *Job, data []byte) (any, []byte, error) {
 		var payload P
 		if err := json.Unmarshal(data, &payload); err != nil {
@@ -56,6 +56,7 @@ func (q *Queue[P, R]) Work(ctx context.Context, f func(ctx context.Context, j *J
 type worker struct {
 	*store
 	policy
+	outlet   outlet
 	claims   *claims
 	endings  chan ending
 	runners  sync.WaitGroup
@@ -76,6 +77,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 		}
 		return err
 	}
+	w.keepEvents(ctx)
 	var cancelJobs, giveUp context.CancelFunc
 	w.jobs, cancelJobs = context.WithCancel(context.WithoutCancel(ctx))
 	defer cancelJobs()
@@ -130,18 +132,19 @@ func (w *worker) serve() {
 // handle decides what becomes of a delivered job.
 func (w *worker) handle(c *claim) {
 	defer w.claims.end()
-	t, err := decodeTicket(c.msg.Data)
-	if err != nil {
-		if t.id == "" {
-			t.id = newID()
-		}
-		t.payload = c.msg.Data
+	data := c.msg.Data
+	c.msg.Data = nil // the claim outlives the need for it
+	t, err := decodeTicket(data)
+	if errors.Is(err, errForeign) {
+		t = ticket{id: newID(), payload: data}
 	}
-	j := newJob(w.jobs, w.name, t.id, t.failures+1)
-	j.queued = true
+	j := &Job{outlet: w.outlet, name: w.name, id: t.id, attempt: t.failures + 1, queued: true, began: time.Now()}
 	switch {
-	case err != nil:
+	case errors.Is(err, errForeign):
 		w.fail(c, t, j, failure{message: err.Error()}, true)
+	case err != nil: // a newer worker may read it
+		w.trouble.Raise("version", w.explain("take a job", err))
+		w.claims.postpone(c, time.Minute)
 	case !t.expires.IsZero() && j.began.After(t.expires):
 		j.send(j.began, slog.LevelWarn, string(Expired), nil)
 		w.endings <- ending{c, outcome{id: t.id, kind: Expired}}
@@ -170,9 +173,7 @@ func (w *worker) attempt(c *claim, t ticket, j *Job) {
 		}
 	}()
 	w.calling.Add(1)
-	ctx, cancel := context.WithCancel(j.start(w.jobs, nil))
-	defer cancel()
-	result, encoded, err := w.call(ctx, j, t.payload)
+	result, encoded, err := w.call(j.start(w.jobs, nil), j, t.payload)
 	w.calling.Add(-1)
 	returned = true
 
@@ -203,7 +204,7 @@ func (w *worker) fail(c *claim, t ticket, j *Job, f failure, permanent bool) {
 	}
 	t.due = time.Now().Add(delay)
 	j.fail(slog.LevelWarn, f, slog.Duration(keyRetryIn, delay.Round(time.Millisecond)))
-	if w.put(c, w.subject("queue"), t, delay) {
+	if w.put(c, w.queueSubject, t, delay) {
 		w.claims.ack(c)
 	}
 }
@@ -211,7 +212,7 @@ func (w *worker) fail(c *claim, t ticket, j *Job, f failure, permanent bool) {
 // put stores a failed job anew. If it cannot, the job stays in the queue as it
 // was, to be tried after the delay.
 func (w *worker) put(c *claim, subject string, t ticket, delay time.Duration) bool {
-	err := w.publish(w.storing, subject, t.encode(), jetstream.WithMsgID(fmt.Sprint(t.id, ".", t.failures)))
+	_, err := w.js.Publish(w.storing, subject, t.encode(), jetstream.WithMsgID(fmt.Sprint(t.id, ".", t.failures)))
 	if err != nil {
 		w.trouble.Raise("failures", w.explain("store a failed job, which stays in the queue", err))
 		w.claims.postpone(c, max(delay, w.claimFor))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
@@ -38,13 +39,13 @@ func encode(ctx context.Context, j *job.Job, v Video) (string, error) {
 }
 
 func main() {
-	if err := run(); err != nil {
+	if err := run(os.Stdout); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func run() error {
+func run(out io.Writer) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 
@@ -82,33 +83,33 @@ func run() error {
 		stop()
 		worked <- err
 	}()
-	err = report(ctx, queue, files)
+	err = report(ctx, out, queue, files)
 	stop()
 	return errors.Join(err, <-worked)
 }
 
 // report prints what happens to the jobs until all have ended.
-func report(ctx context.Context, queue *job.Queue[Video, string], files map[string]string) error {
+func report(ctx context.Context, out io.Writer, queue *job.Queue[Video, string], files map[string]string) error {
 	for u, err := range queue.Follow(ctx, "") {
 		if err != nil {
 			return err
 		}
-		fmt.Printf("%-10s %-9s", files[u.ID], u.Kind)
+		fmt.Fprintf(out, "%-10s %-9s", files[u.ID], u.Kind)
 		switch u.Kind {
 		case job.Started:
-			fmt.Println("attempt", u.Attempt)
+			fmt.Fprintln(out, "attempt", u.Attempt)
 		case job.Progress:
-			fmt.Printf("%d of %d %s\n", u.Done, u.Total, u.Note)
+			fmt.Fprintf(out, "%d of %d %s\n", u.Done, u.Total, u.Note)
 		case job.Failed:
-			fmt.Println(u.Error)
+			fmt.Fprintln(out, u.Error)
 		case job.Finished:
 			result, err := queue.Wait(ctx, u.ID)
 			if err != nil {
 				return err
 			}
-			fmt.Println(result, "in", u.Took.Round(time.Millisecond))
+			fmt.Fprintln(out, result, "in", u.Took.Round(time.Millisecond))
 		default:
-			fmt.Println(u.Event.Message)
+			fmt.Fprintln(out, u.Event.Message)
 		}
 		if u.Final() {
 			delete(files, u.ID)
