@@ -2,10 +2,12 @@ package jobboard
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"math"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
@@ -24,6 +26,19 @@ var stateColors = map[State]string{
 // Line returns the row as one line of plain text.
 func (r Row) Line() string {
 	return join(r.Updated.Local().Format(time.DateTime), text.Escape(r.Name), text.Escape(r.ID), string(r.State), r.details())
+}
+
+// jsonLine returns the row as a line of JSON that is safe to show on a terminal.
+func (r Row) jsonLine() (line []byte) {
+	encoded, _ := json.Marshal(r) // its numbers are finite
+	for _, c := range string(encoded) {
+		if c > '~' && text.Escape(string(c)) != string(c) {
+			line = fmt.Appendf(line, `\u%04x`, c)
+		} else {
+			line = utf8.AppendRune(line, c)
+		}
+	}
+	return append(line, '\n')
 }
 
 // details returns what follows the state or bar: the figures, then users' text.
@@ -90,7 +105,7 @@ func frame(rows []Row, totals Totals, width, height int, color bool) []string {
 	for _, r := range rows {
 		nameWidth = min(max(nameWidth, len([]rune(text.Escape(r.Name)))), maxNameWidth)
 	}
-	barWidth := min(max(width-nameWidth-66, 8), 30)
+	barWidth := min(max(width-nameWidth-78, 8), 30)
 	for _, r := range rows {
 		status := fmt.Sprintf("%-*s", barWidth, r.State)
 		if r.State == Running && r.Total > 0 {

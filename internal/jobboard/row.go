@@ -126,7 +126,7 @@ func (r *tracked) at(now time.Time) Row {
 	if row.State != Running {
 		return row
 	}
-	if r.program.stopped || now.Sub(r.program.seen) > silence {
+	if r.program.stopped || r.program.unlinked || now.Sub(r.program.seen) > silence {
 		row.State, row.Elapsed = Lost, r.Updated.Sub(r.Started).Seconds()
 		return row
 	}

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -77,7 +76,14 @@ func (v *View) subscribe(ctx context.Context) (*sink.Subscription, error) {
 	})
 	live := []sink.Option{sink.WithPrefix(v.Prefix), sink.WithMatch(v.match)}
 	if v.Conn == nil {
-		return sink.SubscribeLocal(feed, Filter(), append(live, sink.WithSince(v.Since))...)
+		watch := sink.WithLinkHandler(func(link sink.Link) {
+			v.tracker.setLinked(link.Run, true)
+			go func() {
+				<-link.Done
+				v.tracker.setLinked(link.Run, false)
+			}()
+		})
+		return sink.SubscribeLocal(feed, Filter(), append(live, sink.WithSince(v.Since), watch)...)
 	}
 	sub, err := sink.Subscribe(v.Conn, feed, Filter(), append(live, sink.WithSince(v.Since))...)
 	if !errors.Is(err, sink.ErrNoStream) || v.Once {
@@ -135,8 +141,7 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	out := bufio.NewWriter(v.Out)
 	write := func(r Row) {
 		if v.JSON {
-			line, _ := json.Marshal(r) // its numbers are finite
-			out.Write(append(line, '\n'))
+			out.Write(r.jsonLine())
 		} else {
 			out.WriteString(r.Line() + "\n")
 		}

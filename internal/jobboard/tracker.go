@@ -49,10 +49,11 @@ type Totals struct {
 }
 
 type program struct {
-	run     string
-	seen    time.Time
-	stopped bool
-	jobs    int
+	run      string
+	seen     time.Time
+	stopped  bool // it said so
+	unlinked bool
+	jobs     int
 }
 
 // Write implements [sink.Sink].
@@ -148,6 +149,16 @@ func (t *Tracker) Rows(now time.Time) []Row {
 		return cmp.Or(a.State.rank()-b.State.rank(), age, strings.Compare(a.ID, b.ID))
 	})
 	return rows
+}
+
+// setLinked notes whether a local program can be reached. That tells of a
+// killed one sooner than its silence does.
+func (t *Tracker) setLinked(run string, linked bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if p := t.programs[run]; p != nil {
+		p.unlinked = !linked
+	}
 }
 
 // Totals returns the counts so far.

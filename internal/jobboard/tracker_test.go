@@ -64,6 +64,11 @@ func TestAJobOfAProgramThatIsGoneIsLost(t *testing.T) {
 	tracker := track(report(0, "r", "a", "started", ""), meta(90, control.Alive))
 	assert.Equal(t, Running, tracker.Rows(at(150))[0].State)
 	assert.Equal(t, Lost, tracker.Rows(at(200))[0].State)
+	for linked, want := range map[bool]State{false: Lost, true: Running} {
+		tracker.setLinked("r", linked)
+		assert.Equal(t, want, tracker.Rows(at(91))[0].State)
+	}
+	tracker.setLinked("r", true)
 	tracker.Add(meta(91, control.Stopped))
 	assert.Equal(t, Lost, tracker.Rows(at(92))[0].State)
 	tracker.Add(report(93, "other", "a", "started", ""))
@@ -112,7 +117,9 @@ func TestFrame(t *testing.T) {
 		report(1, "r", "c", "failed", `,"took":"2ms","job_attempt":2,"retry_in":"1s","error":"no\n\u001b[2Jluck"`),
 		progress(1, 0, 80000), progress(2, 20000, 80000),
 	)
-	lines := func(width, height int) []string { return frame(tracker.Rows(at(2)), tracker.Totals(), width, height, false) }
+	lines := func(width, height int) []string {
+		return frame(tracker.Rows(at(2)), tracker.Totals(), width, height, false)
+	}
 	assert.Equal(t, []string{
 		`1 running, 1 retrying, 1 finished`,
 		`import  a  ██░░░░░░   25%  20k/80k  20k/s  3s left  rows`,
