@@ -199,13 +199,16 @@ func TestPipeIsNeverRotated(t *testing.T) {
 	assert.Equal(t, []string{"app.log"}, filesIn(t, filepath.Dir(path)))
 }
 
-func openDescriptors(t *testing.T) int {
-	dir, err := os.Open("/dev/fd")
-	require.NoError(t, err)
-	defer dir.Close()
-	names, err := dir.Readdirnames(0)
-	require.NoError(t, err)
-	return len(names)
+// openDescriptors counts those on the file system of temporary files.
+func openDescriptors(t *testing.T) (count int) {
+	var temp, open syscall.Stat_t
+	require.NoError(t, syscall.Stat(os.TempDir(), &temp))
+	for fd := range 1024 {
+		if syscall.Fstat(fd, &open) == nil && open.Dev == temp.Dev {
+			count++
+		}
+	}
+	return count
 }
 
 func TestCloseLeavesNothing(t *testing.T) {

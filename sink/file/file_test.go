@@ -47,7 +47,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 	for want, opts := range map[string][]file.Option{
 		"negative":       {file.WithMaxAge(-1)},
 		"the total size": {file.WithMaxSize(10), file.WithMaxTotalSize(9)},
-		"such as 0640":   {file.WithMode(640)},
+		"such as 0640":   {file.WithMode(0o1200)},
 	} {
 		_, err := file.New(tempPath(t), opts...)
 		assert.ErrorContains(t, err, want)
@@ -98,8 +98,7 @@ func TestBatchesFillFilesUpToTheLimit(t *testing.T) {
 }
 
 func TestRotatesAtLocalMidnight(t *testing.T) {
-	defer func(was *time.Location) { time.Local = was }(time.Local)
-	time.Local = time.FixedZone("east", 5*3600)
+	needEasternZone(t)
 	path := tempPath(t)
 	synctest.Test(t, func(t *testing.T) { // which starts at 05:00 there
 		s := open(t, path, file.WithRotateEvery(24*time.Hour))

@@ -7,9 +7,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
+	_ "time/tzdata"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,6 +20,18 @@ import (
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/file"
 )
+
+// TestMain moves local time five hours east, so that it differs from UTC.
+func TestMain(m *testing.M) {
+	os.Setenv("TZ", "Etc/GMT-5")
+	os.Exit(m.Run())
+}
+
+func needEasternZone(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("TZ has no effect")
+	}
+}
 
 func tempPath(t testing.TB) string { return filepath.Join(t.TempDir(), "app.log") }
 

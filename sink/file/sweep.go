@@ -19,7 +19,7 @@ type layout struct {
 	root    string
 	glob    string         // finds the candidates under root
 	names   *regexp.Regexp // from namesOf; picks among them
-	reserve int64          // what a file that is still written counts as, at least
+	reserve int64          // room to leave for what is still being written
 }
 
 // namesOf matches the paths, with slashes, of the files that a name stands for
@@ -89,9 +89,10 @@ func (l layout) sweep(o *options, now time.Time) (failure error) {
 	var total int64
 	for _, f := range files {
 		if !f.finished {
-			total += max(f.info.Size(), l.reserve)
+			total += f.info.Size()
 		}
 	}
+	total = max(total, l.reserve)
 	overTotal := func() bool { return o.maxTotalSize > 0 && total > o.maxTotalSize }
 	for _, f := range files {
 		if !f.finished {

@@ -24,8 +24,7 @@ func openTree(t testing.TB, path string, opts ...file.Option) *file.Tree {
 }
 
 func TestTreeNamesFilesAfterEvents(t *testing.T) {
-	defer func(was *time.Location) { time.Local = was }(time.Local)
-	time.Local = time.FixedZone("east", 2*3600)
+	needEasternZone(t)
 	e := event.Event{Time: time.Date(2027, 1, 2, 23, 0, 0, 0, time.UTC), Type: event.Warn, Service: "shop", Component: "db", Host: "web.eu"}
 	for want, opts := range map[string][]file.Option{
 		"app-shop/web_eu/db.warn.2027-01-03": nil,

@@ -64,7 +64,9 @@ var plainBytes = func() [256]bool {
 // scalar returns the number, boolean or null at the start of s, if there is one.
 func scalar(s string) string {
 	for i := range len(s) {
-		if c := s[i]; !('0' <= c && c <= '9' || 'a' <= c && c <= 'z' || c == '.' || c == '-' || c == '+' || c == 'E') {
+		switch c := s[i]; {
+		case '0' <= c && c <= '9', 'a' <= c && c <= 'z', c == '.', c == '-', c == '+', c == 'E':
+		default:
 			return s[:i]
 		}
 	}

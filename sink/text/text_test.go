@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 	"time"
+	_ "time/tzdata"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +21,12 @@ import (
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/sink/text"
 )
+
+// TestMain moves local time five hours east, so that it differs from UTC.
+func TestMain(m *testing.M) {
+	os.Setenv("TZ", "Etc/GMT-5")
+	os.Exit(m.Run())
+}
 
 var noon = time.Date(2027, 1, 2, 12, 0, 0, 0, time.UTC)
 
@@ -81,8 +88,6 @@ func TestLineStaysInProportionToEvent(t *testing.T) {
 }
 
 func TestTimeIsLocalAndFollowsEvents(t *testing.T) {
-	defer func(was *time.Location) { time.Local = was }(time.Local)
-	time.Local = time.FixedZone("east", 2*3600)
 	f := text.NewFormatter()
 	for _, at := range []time.Time{time.Unix(0, 0), noon, noon.Add(time.Millisecond), noon.Add(time.Second), noon} {
 		assert.Equal(t, at.Local().Format(time.DateTime)+" () INFO :\n", string(f.Append(nil, &event.Event{Time: at})))
