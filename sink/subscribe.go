@@ -72,7 +72,7 @@ func SubscribeLocal(s Sink, f event.Filter, options ...Option) (*Subscription, e
 			if c.onLink == nil {
 				return
 			}
-			if err := call(c.onLink, Link(link)); err != nil {
+			if err := call(c.onLink, Link{link.Run, link.PID, link.Conn, link.Done, link.Initial}); err != nil {
 				queue.Push(feed.Item{Kind: feed.Trouble, Err: fmt.Errorf("the link handler failed: %w", err)})
 			}
 		},

@@ -33,13 +33,15 @@ type bridge struct {
 	socket, pipe net.Conn
 	pid          int
 	subscribed   atomic.Bool
-	behind       atomic.Bool
+	door         local.Door
 
 	upMu sync.Mutex // for writes to pipe, and so for the order of pongs
 
-	mu     sync.Mutex
-	pongs  []chan struct{} // one for each PING on its way; nil for the listener's
-	closed bool
+	mu       sync.Mutex
+	pongs    []chan struct{} // one for each PING on its way; nil for the listener's
+	closed   bool
+	behind   bool
+	markedAt uint64 // how much had been published at the latest mark
 }
 
 func (b *bridge) close() {
@@ -128,9 +130,7 @@ func (b *bridge) copyDown() {
 			return
 		}
 		if mark := b.takePong(line); mark != nil {
-			_ = w.Flush() // an error stays, for the next Flush
-			close(mark)
-			b.behind.Store(false)
+			b.reach(mark, w.Flush() == nil) // an error stays, for the next Flush
 			continue
 		}
 		_, _ = w.Write(line)
@@ -160,8 +160,19 @@ func (w patientWriter) Write(p []byte) (int, error) {
 
 // mark returns a channel that is closed when what the server has queued so
 // far is in the listener's socket, or nil if that is not worth waiting for.
-func (b *bridge) mark() <-chan struct{} {
-	if !b.subscribed.Load() || b.behind.Load() {
+// published counts the program's bytes so far.
+func (b *bridge) mark(published uint64) <-chan struct{} {
+	b.mu.Lock()
+	behind := b.behind
+	if !behind {
+		b.markedAt = published
+	}
+	hopeless := published > b.markedAt+maxBehind
+	b.mu.Unlock()
+	if hopeless {
+		b.close()
+	}
+	if behind || !b.subscribed.Load() {
 		return nil
 	}
 	mark := make(chan struct{})
@@ -189,10 +200,22 @@ func (b *bridge) await(ctx context.Context, mark <-chan struct{}, deadline time.
 
 // giveUp counts the listener as behind until its mark comes.
 func (b *bridge) giveUp(mark <-chan struct{}) {
-	b.behind.Store(true)
+	b.mu.Lock()
+	defer b.mu.Unlock()
 	select {
 	case <-mark:
-		b.behind.Store(false)
 	default:
+		b.behind = true
+		b.door.MarkBehind(b.pid, true)
+	}
+}
+
+// reach ends the wait for a mark. The listener has caught up if all before it is written.
+func (b *bridge) reach(mark chan struct{}, written bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if close(mark); written && b.behind && !b.closed {
+		b.behind = false
+		b.door.MarkBehind(b.pid, false)
 	}
 }

@@ -25,6 +25,9 @@ const (
 	// maxQueued is what the server holds for one listener; beyond three
 	// quarters of it, that listener's messages are dropped.
 	maxQueued = 4 << 20
+	// A listener that is behind is cut off once this much more is published,
+	// before the server can drop anything unnoticed. It then comes back.
+	maxBehind = 1 << 20
 	// knockPatience bounds the wait for listeners that are already there.
 	knockPatience = 450 * time.Millisecond
 )
@@ -77,7 +80,7 @@ func (s *Server) Open() {
 				return
 			} else if err != nil { // out of descriptors, most likely
 				time.Sleep(50 * time.Millisecond)
-			} else if err := s.admit(c); err != nil {
+			} else if err := s.admit(door, c); err != nil {
 				c.Close()
 			}
 		}
@@ -130,7 +133,7 @@ func (s *Server) boot() error {
 	return nil
 }
 
-func (s *Server) admit(c *net.UnixConn) error {
+func (s *Server) admit(door local.Door, c *net.UnixConn) error {
 	if _, err := s.Conn(); err != nil {
 		return err
 	}
@@ -138,7 +141,7 @@ func (s *Server) admit(c *net.UnixConn) error {
 	if err != nil {
 		return err
 	}
-	b := &bridge{socket: c, pipe: pipe, pid: local.PeerPID(c)}
+	b := &bridge{socket: c, pipe: pipe, pid: local.PeerPID(c), door: door}
 	s.mu.Lock()
 	s.bridges[b] = true
 	s.mu.Unlock()
@@ -170,9 +173,13 @@ func (s *Server) HasListeners() bool {
 // each listener, but for those that are suspended or far behind.
 func (s *Server) Deliver(ctx context.Context) {
 	listeners := s.listeners()
+	if len(listeners) == 0 {
+		return
+	}
+	published := s.conn.Stats().OutBytes
 	marks := make([]<-chan struct{}, len(listeners))
 	for i, b := range listeners {
-		marks[i] = b.mark()
+		marks[i] = b.mark(published)
 	}
 	deadline := time.Now().Add(listenerPatience)
 	for i, b := range listeners {

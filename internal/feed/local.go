@@ -87,6 +87,9 @@ func (l *Local) attach(link local.Link) {
 			l.recall(link, l.started)
 		}
 		t.pump(l.queue, link.Done, nil)
+		if link.Lost() {
+			l.queue.Push(Item{Kind: Overflow})
+		}
 		close(t.ended)
 		l.mu.Lock()
 		defer l.mu.Unlock()

@@ -3,7 +3,8 @@
 //
 // A program's socket speaks NATS. A listener's socket takes knocks: a starting
 // program writes its own socket's name there, and the listener hangs up once it
-// has subscribed.
+// has subscribed. An empty file marks a listener that has fallen behind a
+// program, since a full socket has no room to tell it so.
 package local
 
 import (
@@ -26,6 +27,7 @@ import (
 const (
 	programSuffix  = ".sock"
 	listenerSuffix = ".wait"
+	behindSuffix   = ".behind"
 
 	// A socket's path may have 103 bytes on macOS, and its name up to 29.
 	maxDirLength = 103 - 30
@@ -155,6 +157,11 @@ func peersIn(dir, suffix string) []peer {
 		}
 	}
 	return peers
+}
+
+// behindMark returns the path of the file that marks a listener as behind a program.
+func (program peer) behindMark(listener int) string {
+	return filepath.Join(filepath.Dir(program.path), strconv.Itoa(listener)+"-"+program.id+behindSuffix)
 }
 
 // dial connects to the peer, and removes its socket if that is stale.

@@ -34,6 +34,9 @@ type Link struct {
 	Done <-chan struct{}
 	// Initial is set if the program was running when Follow was called.
 	Initial bool
+	// Lost reports, after Done, whether the link ended with messages still to
+	// come, because the follower was suspended or far behind.
+	Lost func() bool
 }
 
 // A Follower stays linked to every program of this user.
@@ -155,6 +158,7 @@ func (f *Follower) link(program peer, initial bool) <-chan struct{} {
 			delete(f.attached, program.path)
 		}()
 		done := make(chan struct{})
+		lost := sync.OnceValue(func() bool { return os.Remove(program.behindMark(os.Getpid())) == nil })
 		nc, err := nats.Connect("", nats.InProcessServer(dialer{program}), nats.NoReconnect(),
 			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}),
 			nats.ClosedHandler(func(*nats.Conn) { close(done) }))
@@ -163,9 +167,10 @@ func (f *Follower) link(program peer, initial bool) <-chan struct{} {
 			return
 		}
 		defer context.AfterFunc(f.ctx, nc.Close)()
-		f.attach(Link{Run: program.id, PID: program.pid, Conn: nc, Done: done, Initial: initial})
+		f.attach(Link{Run: program.id, PID: program.pid, Conn: nc, Done: done, Initial: initial, Lost: lost})
 		close(attached)
 		<-done
+		lost()
 	})
 	return attached
 }

@@ -37,6 +37,11 @@ func Open(root dirs.Root, run string) (Door, error) {
 
 // clearStale dials only the likely dead, since a dial boots a live program's server.
 func clearStale(dir string) {
+	for _, mark := range peersIn(dir, behindSuffix) {
+		if !exists(mark.pid) {
+			_ = os.Remove(mark.path)
+		}
+	}
 	for _, p := range peersIn(dir, programSuffix) {
 		suspect := !exists(p.pid)
 		if p.pid == os.Getpid() { // in a container, each start has the same pid
@@ -48,6 +53,18 @@ func clearStale(dir string) {
 				c.Close()
 			}
 		}
+	}
+}
+
+// MarkBehind records whether the program holds messages that a listener's
+// process has not taken. If their link ends so, the listener learns of the loss.
+func (d Door) MarkBehind(listener int, behind bool) {
+	dir, name := filepath.Split(d.path)
+	program, _ := peerAt(dir, name, programSuffix)
+	if path := program.behindMark(listener); !behind {
+		_ = os.Remove(path)
+	} else if listener > 0 {
+		_ = os.WriteFile(path, nil, 0o600) // without it, the next event shows the gap
 	}
 }
 

@@ -100,9 +100,10 @@ func (q *Sequencer) Add(m *Message) {
 		return
 	}
 	joins := r.epoch != q.epoch
-	if r.epoch = q.epoch; joins && m.After == 0 {
+	if joins && (m.After == 0 || r.epoch != 0) {
 		r.excused = max(r.excused, o.First-1)
 	}
+	r.epoch = q.epoch
 	if late := (span{p.seq, min(o.Last, r.through)}); p.seq != 0 && p.seq <= late.last && !r.announced.covers(late) {
 		late = span{min(late.first, o.First), r.through} // more is likely to follow
 		q.memory.announce(r, late)
