@@ -120,7 +120,7 @@ func (w *worker) take(it *feed.Item) (isLast bool) {
 		w.count(func(s *Stats) { s.Dropped += uint64(it.Events) })
 		w.rejoin(Gap{Cause: Overflow, Events: it.Events})
 	case feed.Disconnected:
-		w.rejoin(Gap{Cause: Disconnected})
+		w.reportGap(Gap{Cause: Disconnected}) // no rejoin: programs may send again what reached nobody
 	case feed.Expired:
 		w.rejoin(Gap{Cause: Expired})
 	case feed.TakenOver:

@@ -88,6 +88,20 @@ func (c *consumer) close() {
 	}
 }
 
+// hangUp stops the deliveries, and returns those that were never handled.
+func (c *consumer) hangUp(ctx context.Context) (unhandled []delivery) {
+	if c.inbox.Drain() != nil || roundTrip(ctx, c.stream.nc) != nil {
+		return nil
+	}
+	for m, err := c.inbox.NextMsg(0); err == nil; m, err = c.inbox.NextMsg(0) {
+		_ = c.handle(m, func(*Stored) error { // which notes a pin, and passes over a status
+			unhandled = append(unhandled, delivery{reply: m.Reply})
+			return nil
+		})
+	}
+	return unhandled
+}
+
 // ask sends a pull request, and returns the subject on which it will be ended.
 func (c *consumer) ask(messages, bytes int) (string, error) {
 	c.requests++

@@ -274,7 +274,7 @@ func (d *Durable) Leave() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	if d.Conn.IsConnected() {
-		d.answer(d.unacked, "-NAK")
+		d.answer(append(d.unacked, d.current.hangUp(ctx)...), "-NAK")
 		// The server takes acknowledgements in the background. The next reader must find them.
 		for {
 			info, err := d.current.info(ctx)
