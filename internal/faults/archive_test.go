@@ -29,8 +29,14 @@ type archivePlan struct {
 func runArchive(plan archivePlan) {
 	journal, err := os.Create(plan.Journal)
 	check(err)
-	nc, err := conn.FromEnv().Connect(nats.RetryOnFailedConnect(true))
-	check(err)
+	subscribe := sink.SubscribeLocal
+	if settings := conn.FromEnv(); settings.URL != "" {
+		nc, err := settings.Connect(nats.RetryOnFailedConnect(true))
+		check(err)
+		subscribe = func(s sink.Sink, f event.Filter, options ...sink.Option) (*sink.Subscription, error) {
+			return sink.Subscribe(nc, s, f, options...)
+		}
+	}
 	options := []sink.Option{sink.WithGapHandler(func(g sink.Gap) {
 		_, err := fmt.Fprintln(journal, "gap", g.Cause, g.Run+".", g.From, g.To)
 		check(err)
@@ -39,7 +45,7 @@ func runArchive(plan archivePlan) {
 		options = append(options, sink.WithDurable("archive"))
 	}
 	var text []byte
-	sub, err := sink.Subscribe(nc, sink.Func(func(_ context.Context, events []event.Event) error {
+	sub, err := subscribe(sink.Func(func(_ context.Context, events []event.Event) error {
 		text = text[:0]
 		for _, e := range events {
 			name, key := e.Message, "n"
@@ -104,6 +110,7 @@ type outcome struct {
 	numbers map[string]map[uint64]bool // by the writer's name
 	gaps    []gap
 	dropped uint64 // according to the loss notices
+	repeats uint64 // that the subscription dropped, in its last life
 	events  int
 	again   int // events that came again after a crash of the sink
 	skips   int // places where a run jumped ahead with no gap reported since its last event
@@ -119,15 +126,14 @@ type gap struct {
 // event came twice in one life, or out of order without a gap reported before it.
 func (a *archive) audit() *outcome {
 	a.Helper()
-	var repeats uint64
+	o := &outcome{numbers: make(map[string]map[uint64]bool)}
 	fmt.Fprintln(a.stdin, "flush")
-	a.hear(&repeats)
+	a.hear(&o.repeats)
 
 	type id struct {
 		run string
 		seq uint64
 	}
-	o := &outcome{numbers: make(map[string]map[uint64]bool)}
 	lifeOf, highest, gapsSeen := make(map[id]int), make(map[string]uint64), make(map[string]int)
 	for life, journal := range a.journals {
 		text, err := os.ReadFile(journal)
@@ -162,8 +168,6 @@ func (a *archive) audit() *outcome {
 			o.add(name, number)
 		}
 	}
-	a.Logf("the sink: %d events, %d gaps, %d late, %d repeats dropped, %d again after its %d crashes",
-		o.events, len(o.gaps), o.late, repeats, o.again, len(a.journals)-1)
 	return o
 }
 
@@ -193,15 +197,24 @@ func (o *outcome) missing(w *writer) (numbers []uint64) {
 	return numbers
 }
 
-// requireAll is audit, and checks that every call that returned has its event.
+// requireAll is requireCalls, and checks that no handler reported a loss.
 func (a *archive) requireAll(writers ...*writer) *outcome {
+	a.Helper()
+	o := a.requireCalls(writers...)
+	assert.Zero(a, o.dropped, "events that a handler reported as lost")
+	return o
+}
+
+// requireCalls is audit, and checks that every call that returned has its event.
+func (a *archive) requireCalls(writers ...*writer) *outcome {
 	a.Helper()
 	o := a.audit()
 	require.NotZero(a, o.events)
+	a.Logf("the sink: %d events, %d gaps, %d late, %d repeats dropped, %d again after its %d crashes",
+		o.events, len(o.gaps), o.late, o.repeats, o.again, len(a.journals)-1)
 	for _, w := range writers {
 		missing := o.missing(w)
 		assert.Zero(a, len(missing), "events of %s are lost, of %d, starting with %v", w.name, w.returned.Load(), missing[:min(len(missing), 10)])
 	}
-	assert.Zero(a, o.dropped, "events that a handler reported as lost")
 	return o
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 	"time"
@@ -68,8 +69,11 @@ func TestProgramsKilledAtRandomMoments(t *testing.T) {
 	last := s.writer(writerPlan{Name: "last", Limit: 1})
 	last.awaitCall(1)
 	last.finish()
-	a.requireAll(append(writers, last)...)
-	assert.Empty(t, s.spoolFiles(), "after the next start and a clean Close")
+	o := a.requireCalls(append(writers, last)...)
+	assert.LessOrEqual(t, o.dropped, uint64(len(writers)), "a kill tears at most the record of a call that has not returned")
+	// The lock of a program that died before its first record stays for a minute.
+	isLock := func(file string) bool { return filepath.Ext(file) == ".lock" }
+	assert.Empty(t, slices.DeleteFunc(s.spoolFiles(), isLock), "after the next start and a clean Close")
 }
 
 func TestSinkKilledUnderLoad(t *testing.T) {

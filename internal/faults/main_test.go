@@ -175,7 +175,7 @@ func (s *scene) tryStart(cmd *exec.Cmd) (*process, error) {
 	s.Cleanup(func() {
 		p.kill()
 		if said := p.said(); s.Failed() && said != "" {
-			s.Logf("process %d said:\n%s", cmd.Process.Pid, said[max(0, len(said)-1500):])
+			s.Logf("process %d said:\n%s", cmd.Process.Pid, said[max(0, len(said)-600):])
 		}
 	})
 	return p, nil

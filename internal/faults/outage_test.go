@@ -63,7 +63,7 @@ func TestCoreNATSReportsWhatItLoses(t *testing.T) {
 	o := a.audit()
 	assert.GreaterOrEqual(t, len(o.gaps), kills)
 	missing := o.missing(w)
-	t.Logf("%d events were lost", len(missing))
+	t.Logf("the sink: %d events, %d gaps, %d late, %d lost", o.events, len(o.gaps), o.late, len(missing))
 	assert.Less(t, len(missing), o.events)
 	assert.Zero(t, o.skips, "losses with no gap reported in their place")
 }

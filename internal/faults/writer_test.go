@@ -56,7 +56,8 @@ type longest struct{ atomic.Int64 }
 func (l *longest) note(d time.Duration) { l.Store(max(l.Load(), int64(d))) }
 func (l *longest) get() time.Duration   { return time.Duration(l.Load()) }
 
-// runWriter logs until it is told to "flush" or "close", and answers each order with a report.
+// runWriter logs until an order other than "report" comes: "log to N", "flush"
+// or "close". It answers each with a report.
 func runWriter(plan writerPlan) {
 	plan.Disk.prepare()
 	options := []shout.Option{shout.WithConsole(shout.ConsoleOff)}
@@ -85,7 +86,9 @@ func runWriter(plan writerPlan) {
 			stop()
 			<-stopped
 		}
-		if order == "flush" {
+		if _, notMore := fmt.Sscanf(order, "log to %d", &plan.Limit); notMore == nil {
+			logNumbers(context.Background(), slog.New(h), plan, &first, &slowest)
+		} else if order == "flush" {
 			ctx, cancel := context.WithTimeout(context.Background(), patience)
 			err = h.Flush(ctx)
 			cancel()
@@ -108,7 +111,7 @@ func logNumbers(ctx context.Context, logger *slog.Logger, plan writerPlan, first
 		loggers = append(loggers, logger.With("component", component))
 	}
 	random, padding := rand.New(rand.NewPCG(1, 1)), strings.Repeat("x", 200)
-	for n := uint64(1); ctx.Err() == nil && (plan.Limit == 0 || n <= plan.Limit); n++ {
+	for n := returned.Load() + 1; ctx.Err() == nil && (plan.Limit == 0 || n <= plan.Limit); n++ {
 		start := time.Now()
 		loggers[random.IntN(len(loggers))].LogAttrs(ctx, levelOf(n), plan.Name, slog.Uint64("n", n), slog.String("padding", padding[random.IntN(200):]))
 		if returned.Store(n); n == 1 {
@@ -188,6 +191,13 @@ func (w *writer) order(order string) (r writerReport) {
 	assert.LessOrEqual(w, r.First, 500*time.Millisecond+slack, "the first call")
 	assert.LessOrEqual(w, r.Slowest, 100*time.Millisecond+slack, "the slowest call")
 	return r
+}
+
+// logMore has the writer make n more calls, and flush.
+func (w *writer) logMore(n uint64) {
+	w.Helper()
+	w.order(fmt.Sprint("log to ", w.returned.Load()+n))
+	assert.Empty(w, w.order("flush").Err)
 }
 
 // finish ends a writer that must have delivered all that it logged.
