@@ -31,6 +31,7 @@ type buffers struct{ lines, bodies []byte }
 
 // A lane is one run's events on their way into messages.
 type lane struct {
+	key      laneKey
 	run      string
 	seq      uint64 // the last one added
 	packer   *wire.Packer
@@ -55,6 +56,7 @@ type batcher struct {
 	spare   buffers
 
 	lanes      map[laneKey]*lane
+	lastLane   *lane
 	unpacked   []*lane
 	remembered int
 }
@@ -96,10 +98,13 @@ func (b *batcher) laneFor(e *event.Event) *lane {
 	if e.Seq > 0 && e.Seq < 1<<62 && e.Run != "" && event.Token(e.Run) == e.Run {
 		key.run = e.Run
 	}
-	l := b.lanes[key]
+	l := b.lastLane
+	if l == nil || l.key != key {
+		l = b.lanes[key]
+	}
 	if l == nil {
 		key = laneKey{strings.Clone(key.service), strings.Clone(key.run)}
-		l = &lane{run: key.run, subjects: make(map[subjectKey][]byte)}
+		l = &lane{key: key, run: key.run, subjects: make(map[subjectKey][]byte)}
 		if key.run == "" {
 			l.run = wire.NewRun()
 		}
@@ -115,7 +120,7 @@ func (b *batcher) laneFor(e *event.Event) *lane {
 		b.pack(l)
 		l.packer = wire.NewPacker(l.run)
 	}
-	l.seq = e.Seq
+	l.seq, b.lastLane = e.Seq, l
 	return l
 }
 
@@ -148,7 +153,7 @@ func (b *batcher) seal(maxBody int) *batch {
 	clear(b.unpacked)
 	b.unpacked = b.unpacked[:0]
 	if b.remembered > maxRemembered {
-		b.lanes, b.remembered = make(map[laneKey]*lane), 0
+		b.lanes, b.lastLane, b.remembered = make(map[laneKey]*lane), nil, 0
 	}
 	sealed := b.open
 	b.open, b.spare, b.maxBody = newBatch(b.spare), buffers{}, maxBody

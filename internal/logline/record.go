@@ -1,11 +1,15 @@
 package logline
 
 import (
+	"unsafe"
+
 	"github.com/shout/shout/event"
 )
 
 // maxKeptMembers bounds what a record holds on to after an unusually wide line.
 const maxKeptMembers = 256
+
+const arenaSize, minArenaRoom = 4 << 10, 256
 
 // A record is the members of one line. Those that go into the envelope are
 // taken out by making their value absent; the rest become the fields.
@@ -15,8 +19,10 @@ type record struct {
 	// writes its own keys before a user's field of the same name.
 	first [numKeys]int32
 	// hashes has a bit for each name, and mayRepeat is set when two share one.
-	hashes    [16]uint64
+	hashes    [numHashes / 64]uint64
 	mayRepeat bool
+	// arena is only ever appended to, so one allocation serves many lines' fields.
+	arena []byte
 }
 
 type member struct {
@@ -29,19 +35,18 @@ func (r *record) reset() {
 	if cap(members) > maxKeptMembers {
 		members = nil
 	}
-	*r = record{members: members}
+	r.members, r.mayRepeat = members, false
+	clear(r.first[:])
+	clear(r.hashes[:])
 }
 
 func (r *record) add(name string, value event.Value, text string) {
 	r.members = append(r.members, member{event.Member{Key: name, Value: value}, text})
-	if k := keyOf(name); r.first[k] == 0 {
+	hash := hashName(name)
+	if k := keyOf(name, hash); r.first[k] == 0 {
 		r.first[k] = int32(len(r.members))
 	}
-	var hash uint
-	if n := len(name); n > 0 {
-		hash = uint(n)*131 + uint(name[0])*31 + uint(name[n/2])*7 + uint(name[n-1])*257
-	}
-	word, bit := &r.hashes[hash/64%uint(len(r.hashes))], uint64(1)<<(hash%64)
+	word, bit := &r.hashes[hash/64], uint64(1)<<(hash%64)
 	r.mayRepeat = r.mayRepeat || *word&bit != 0
 	*word |= bit
 }
@@ -81,8 +86,10 @@ func (r *record) fields() event.Value {
 	if r.mayRepeat {
 		r.dropRepeats()
 	}
-	var room [512]byte
-	b := room[:0]
+	if cap(r.arena) < minArenaRoom {
+		r.arena = make([]byte, 0, arenaSize)
+	}
+	b := r.arena
 	for i := range r.members {
 		m := &r.members[i]
 		switch {
@@ -96,8 +103,9 @@ func (r *record) fields() event.Value {
 	if len(b) == 0 {
 		return ""
 	}
-	b[0] = '{'
-	return event.Value(append(b, '}'))
+	b = append(b, '}')
+	b[0], r.arena = '{', b[len(b):]
+	return event.Value(unsafe.String(&b[0], len(b)))
 }
 
 func (r *record) dropRepeats() {
