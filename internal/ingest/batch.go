@@ -10,8 +10,6 @@ import (
 )
 
 const (
-	// maxSend keeps messages small enough for readers to take a few at a time.
-	maxSend = 256 << 10
 	// maxRemembered is roughly the memory that lanes may take. Beyond it all
 	// are forgotten, and their services go on under new runs.
 	maxRemembered = 8 << 20
@@ -81,7 +79,7 @@ func (b *batcher) add(e *event.Event) (shortened bool) {
 		b.open.lines = append(e.AppendJSON(b.open.lines[:start]), '\n')
 	}
 	line := b.open.lines[start:]
-	if l.packer.Size()+len(line) > min(maxSend, b.maxBody) {
+	if l.packer.Size()+len(line) > b.maxBody {
 		b.pack(l)
 	}
 	if l.unpacked++; l.unpacked == 1 {

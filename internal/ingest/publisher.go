@@ -18,8 +18,9 @@ import (
 )
 
 // maxBatch is the size at which a batch takes no more. One fills while
-// another is on its way, so a Publisher holds about twice as much.
-const maxBatch = 1 << 20
+// another is on its way, so a Publisher holds about twice as much. It is a little
+// under the usual limit on a message, so that a service's share is one send.
+const maxBatch = 960 << 10
 
 // unnamedService is for events that come with none.
 const unnamedService = "unknown"
