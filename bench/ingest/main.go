@@ -24,7 +24,7 @@ import (
 var (
 	only     = flag.String("only", "", "measure only \"speed\" or \"memory\"")
 	lines    = flag.Int("lines", 1_000_000, "lines for each round")
-	rounds   = flag.Int("rounds", 3, "rounds, of which the median counts")
+	rounds   = flag.Int("rounds", 5, "rounds, of which the median counts")
 	senders  = flag.Int("senders", 1, "connections that share the lines")
 	dialect  = flag.String("dialect", "slog", "the lines' format: slog, zap or shout")
 	clients  = flag.Int("clients", 1000, "connections for the memory test")
