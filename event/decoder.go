@@ -7,7 +7,8 @@ import (
 
 // A Decoder reads many lines faster than [Decode], by remembering what a
 // program's events have in common: the minute of their time, and the stretch
-// from "type" to "run". The zero value is ready. It is not safe for concurrent use.
+// from "type" to "run". The zero value is ready. It is not safe for
+// concurrent use, nor with its copies, which share what it remembers.
 type Decoder struct {
 	minute [len(`{"time":"2006-01-02T15:04:`)]byte // the start of a line
 	unix   int64                                   // what that stands for

@@ -13,6 +13,8 @@ type part struct {
 	line    string // the next line; blank when none is left
 	seq     uint64 // of line
 	rest    string
+	// Each part has a copy, since a Decoder is quickest on lines that are alike.
+	decoder event.Decoder
 }
 
 // advance moves to the next line that is not blank.
@@ -40,22 +42,24 @@ func cutLine(text string) (line, rest string) {
 // seqOf returns a line's seq, or 0. shout writes it last, so that lines can be
 // put in order first and then decoded straight into their place.
 func seqOf(line string) uint64 {
+	seq, ok := finalSeq(line)
+	if !ok && line != "" {
+		e, _ := event.Decode(line)
+		return e.Seq
+	}
+	return seq
+}
+
+// finalSeq reads a seq at the very end of text.
+func finalSeq(text string) (seq uint64, ok bool) {
 	const maxDigits = 19
-	end := len(line) - 1
-	if end < 0 {
-		return 0
-	}
-	var seq uint64
-	i := end
-	for scale := uint64(1); i > max(0, end-maxDigits) && line[i-1]-'0' <= 9; scale *= 10 {
+	text, ok = strings.CutSuffix(text, "}")
+	i := len(text)
+	for scale := uint64(1); i > max(0, len(text)-maxDigits) && text[i-1]-'0' <= 9; scale *= 10 {
 		i--
-		seq += uint64(line[i]-'0') * scale
+		seq += uint64(text[i]-'0') * scale
 	}
-	if line[end] == '}' && strings.HasSuffix(line[:i], `,"seq":`) {
-		return seq
-	}
-	e, _ := event.Decode(line)
-	return e.Seq
+	return seq, ok && strings.HasSuffix(text[:i], `,"seq":`)
 }
 
 // A partHeap has the part with the lowest seq first. It does without

@@ -110,9 +110,7 @@ func (q *Sequencer) release(r *run, through uint64) {
 	}
 	q.merging = parts
 	for parts.init(); len(parts) > 0 && parts[0].seq <= r.through; parts.sink(0) {
-		p := parts[0]
-		q.deliver(p.subject, p.line)
-		if p.advance(); p.line == "" {
+		if q.deliver(parts[0]); parts[0].line == "" {
 			parts[0], parts = parts[len(parts)-1], parts[:len(parts)-1]
 		}
 	}

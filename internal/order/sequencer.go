@@ -140,7 +140,7 @@ func (q *Sequencer) Add(m *Message) {
 func (q *Sequencer) addLoose(m *Message) {
 	defaults := newSubject(m.Subject)
 	for line, rest := cutLine(strings.TrimPrefix(m.Body, "\ufeff")); line != ""; line, rest = cutLine(rest) {
-		e := q.deliver(defaults, line)
+		e := q.decode(&q.decoder, defaults, line)
 		if e == nil || e.Run == "" || e.Seq == 0 {
 			continue
 		}
@@ -157,7 +157,7 @@ func (q *Sequencer) addLoose(m *Message) {
 // fresh returns the lines of m that are no repeats, and marks them as seen.
 func (q *Sequencer) fresh(r *run, o *wire.Order, m *Message) *part {
 	sub := q.memory.subject(r, m.Subject)
-	p := &part{subject: sub, at: m.Position, rest: m.Body}
+	p := &part{subject: sub, at: m.Position, rest: m.Body, decoder: q.decoder}
 	covered := span{o.First, o.Last}
 	if sub.seen.overlaps(covered) {
 		var kept strings.Builder
@@ -176,16 +176,16 @@ func (q *Sequencer) fresh(r *run, o *wire.Order, m *Message) *part {
 	}
 	q.memory.see(r, sub, covered)
 
-	text := strings.TrimSuffix(m.Body, "\n")
-	last := min(seqOf(text[strings.LastIndexByte(text, '\n')+1:]), o.Last)
-	sub.highest = max(sub.highest, last)
+	if last, ok := finalSeq(strings.TrimSuffix(m.Body, "\n")); ok {
+		sub.highest = max(sub.highest, min(last, o.Last))
+	}
 	p.advance()
 	return p
 }
 
-// deliver decodes a line onto the end of Events. It returns nil if the line is
+// decode decodes a line onto the end of Events. It returns nil if the line is
 // no event, or one that the filter does not take.
-func (q *Sequencer) deliver(sub *subject, line string) *event.Event {
+func (q *Sequencer) decode(decoder *event.Decoder, sub *subject, line string) *event.Event {
 	n := len(q.Events)
 	q.Events = append(q.Events, event.Event{})
 	e := &q.Events[n]
@@ -193,7 +193,7 @@ func (q *Sequencer) deliver(sub *subject, line string) *event.Event {
 	if sub.component != "_" {
 		e.Component = sub.component
 	}
-	err := q.decoder.Decode(line, e)
+	err := decoder.Decode(line, e)
 	if e.Service == "" {
 		e.Service = sub.service
 	}
@@ -206,9 +206,17 @@ func (q *Sequencer) deliver(sub *subject, line string) *event.Event {
 	return nil
 }
 
+// deliver delivers a part's next line.
+func (q *Sequencer) deliver(p *part) {
+	q.decode(&p.decoder, p.subject, p.line)
+	if p.advance(); p.line == "" {
+		q.decoder = p.decoder
+	}
+}
+
 func (q *Sequencer) deliverAll(p *part) {
-	for ; p.line != ""; p.advance() {
-		q.deliver(p.subject, p.line)
+	for p.line != "" {
+		q.deliver(p)
 	}
 }
 

@@ -156,9 +156,14 @@ func ParseOrder(value string) (o Order, ok bool) {
 		w, value, _ = strings.Cut(value, " ")
 		return w
 	}
-	number := func() uint64 {
-		n, err := strconv.ParseUint(word(), 32, 62)
-		ok = ok && err == nil
+	number := func() (n uint64) {
+		const maxDigits = 12
+		i := 0
+		for ; i < len(value) && value[i] != ' '; i++ {
+			digit := digitValue(value[i])
+			n, ok = n<<5|digit, ok && digit < 32
+		}
+		value, ok = value[min(i+1, len(value)):], ok && 0 < i && i <= maxDigits
 		return n
 	}
 	earlier := func() uint64 {
@@ -184,4 +189,12 @@ func ParseOrder(value string) (o Order, ok bool) {
 		return Order{}, false
 	}
 	return o, true
+}
+
+// digitValue returns what a digit of base 32 stands for, or 32 or more.
+func digitValue(c byte) uint64 {
+	if c-'0' <= 9 {
+		return uint64(c - '0')
+	}
+	return uint64(c-'a') + 10
 }

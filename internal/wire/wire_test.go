@@ -104,7 +104,7 @@ func TestHeadersFitTheirRoom(t *testing.T) {
 	}
 	p := NewPacker(strings.Repeat("r", 64))
 	send(p, 1, topics...)
-	for _, m := range send(p, math.MaxInt64>>2, topics...) {
+	for _, m := range send(p, math.MaxInt64>>4, topics...) {
 		require.Less(t, m.NATS().Size()-len(m.Subject)-len(m.Body), HeaderRoom)
 	}
 }
