@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -135,6 +137,7 @@ func TestStandbyTakesOverFromADeadReaderInOrder(t *testing.T) {
 
 // The sink hangs for longer than the server waits for an acknowledgement or a pull.
 func TestLongFailureCausesNoRepeats(t *testing.T) {
+	t.Parallel()
 	for name, options := range map[string][]sink.Option{"standby": {durable}, "group": {durable, sink.WithGroup("g")}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -211,4 +214,32 @@ func TestDurableCannotTurnIntoAGroup(t *testing.T) {
 	r.subscribe(t, nc, event.Filter{}, durable)
 	_, err := sink.Subscribe(nc, &r, event.Filter{}, durable, sink.WithGroup("g"))
 	assert.ErrorContains(t, err, "durable archive: it exists")
+}
+
+// These are the permissions that docs/subscribing.md lists.
+func TestReadersNeedFewPermissions(t *testing.T) {
+	broker := natstest.Run(t, natstest.JetStream, func(o *server.Options) {
+		o.Users = []*server.User{{Username: "admin", Password: "a"}, {Username: "reader", Password: "r", Permissions: &server.Permissions{
+			Publish: &server.SubjectPermission{Allow: []string{
+				"$JS.API.STREAM.NAMES", "$JS.API.STREAM.INFO.SHOUT", "$JS.API.CONSUMER.*.SHOUT.>", "$JS.API.CONSUMER.MSG.NEXT.SHOUT.*", "$JS.ACK.>",
+			}},
+		}}, {Username: "writer", Password: "w", Permissions: &server.Permissions{
+			Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>"}},
+		}}}
+	})
+	admin, reader := natstest.Connect(t, broker.URL(), nats.UserInfo("admin", "a")), natstest.Connect(t, broker.URL(), nats.UserInfo("reader", "r"))
+	natstest.CreateStream(t, admin, 1)
+	store(t, admin, newProgram("a").send(6)...)
+	var r recorder
+	sub := r.subscribe(t, reader, event.Filter{}, durable)
+	assert.Equal(t, names("a", 1, 6), r.flushed(t, sub))
+	require.NoError(t, sub.Close())
+	assert.Equal(t, names("a", 5, 6), history(t, reader, event.Filter{}, sink.WithLast(2)))
+	require.NoError(t, reader.Flush())
+	assert.NoError(t, reader.LastError())
+
+	writer := natstest.Connect(t, broker.URL(), nats.UserInfo("writer", "w"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
+	_, err := sink.Subscribe(writer, &r, event.Filter{})
+	assert.ErrorIs(t, err, nats.ErrPermissionViolation)
+	assert.Zero(t, writer.NumSubscriptions())
 }

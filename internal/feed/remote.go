@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -33,15 +36,27 @@ type Remote struct {
 func Listen(q *Queue, bus Bus, group string) (*Remote, error) {
 	r := &Remote{bookmark: bookmark{Bus: bus, queue: q}, group: group}
 	r.isLive.Store(true)
-	started := time.Now()
+	started, earlier := time.Now(), bus.Conn.LastError()
 	if err := r.subscribe(); err != nil {
 		return nil, err
 	}
 	if bus.Conn.IsConnected() {
 		_ = bus.Conn.FlushTimeout(apiPatience) // a failure shows as a lost connection
 	}
+	if err := bus.Conn.LastError(); !errors.Is(err, earlier) && bus.deniesSubscription(err) {
+		r.unsubscribe()
+		return nil, err
+	}
 	r.start(func(ctx context.Context) error { return r.listen(ctx, started) })
 	return r, nil
+}
+
+// deniesSubscription reports whether err refuses one of the reader's subjects.
+// The client tells of that only through the connection's last error and callback.
+func (b Bus) deniesSubscription(err error) bool {
+	return errors.Is(err, nats.ErrPermissionViolation) && slices.ContainsFunc(b.Filter.Subjects(b.Prefix), func(subject string) bool {
+		return strings.Contains(err.Error(), "Subscription to "+strconv.Quote(subject))
+	})
 }
 
 // Replay returns a Source of history, then HistoryEnd, then what comes later
