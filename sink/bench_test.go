@@ -50,7 +50,7 @@ func BenchmarkStored(b *testing.B) {
 	_, nc, _ := busWithStream(b)
 	programs := []*program{newProgram("a"), newProgram("b")}
 	for i := range *storedEvents / *sendEvents {
-		if send := programs[i%2].send(*sendEvents); i%64 == 0 || i == *storedEvents / *sendEvents-1 {
+		if send := programs[i%2].send(*sendEvents); i%64 == 0 || i == *storedEvents / *sendEvents - 1 {
 			store(b, nc, send...)
 		} else {
 			for _, m := range send {

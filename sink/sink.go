@@ -1,5 +1,3 @@
-// Package sink defines where events go, and subscribes such destinations to
-// the bus.
 package sink
 
 import (
