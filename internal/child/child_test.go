@@ -155,9 +155,10 @@ func TestLinesThatTheProgramShipsAreNotPublishedAgain(t *testing.T) {
 		assert.Regexp(t, `^begun [-\d]+ [:\d]+ \(inner/child_test\) INFO : two\n.*lines\nand ended\n[-\d]+ .* late\n$`, r.stderr.String())
 		var messages []string
 		for _, e := range r.heard(4) {
-			messages = append(messages, e.Service+": "+e.Message[max(strings.LastIndex(e.Message, "INFO"), 0):])
+			messages = append(messages, e.Service+": "+e.Message)
 		}
-		assert.ElementsMatch(t, []string{"inner: two\nlines", "job: begun and ended", "job: late", "job: INFO : late"}, messages)
+		// After Close nothing is shipped, so the last line comes by both of its sinks.
+		assert.ElementsMatch(t, []string{"inner: two\nlines", "job: begun and ended", "job: late", "job: late"}, messages)
 	})
 }
 
