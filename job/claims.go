@@ -34,12 +34,13 @@ type claims struct {
 	slots int
 	freed chan struct{} // signals that room may have grown
 
-	mu      sync.Mutex
-	arrived sync.Cond
-	held    map[uint64]*claim // by stream sequence
-	ready   []*claim          // those that have not begun, oldest first
-	running int
-	closed  bool
+	mu       sync.Mutex
+	arrived  sync.Cond
+	held     map[uint64]*claim // by stream sequence
+	ready    []*claim          // those that have not begun, oldest first
+	running  int
+	closed   bool
+	lowWater int // with more than this ready, there is no room worth a request
 
 	windowStart       time.Time
 	ranNow, ranBefore int // jobs that ended in this window, and the pace of the last
@@ -86,10 +87,15 @@ func (cs *claims) begin() *claim {
 // end frees the slot of a job. Its claim is kept until release.
 func (cs *claims) end() {
 	cs.mu.Lock()
+	defer cs.mu.Unlock()
 	cs.running--
 	cs.ranNow++
-	cs.mu.Unlock()
-	signal(cs.freed)
+	if len(cs.ready) <= cs.lowWater {
+		select {
+		case cs.freed <- struct{}{}:
+		default:
+		}
+	}
 }
 
 // room returns how many jobs to ask for now, and whether some of them are ahead.
@@ -101,14 +107,11 @@ func (cs *claims) room() (n int, ahead bool) {
 		cs.windowStart, cs.ranNow = time.Now(), 0
 	}
 	n = cs.slots - cs.running - len(cs.ready)
-	extra := min(max(cs.ranNow, cs.ranBefore)-cs.slots, maxAhead)
-	switch {
-	case extra <= 0:
-		return n, false
-	case n+extra < extra/2: // too few to be worth a request
+	extra := min(max(max(cs.ranNow, cs.ranBefore)-cs.slots, 0), maxAhead)
+	if cs.lowWater = cs.slots + extra/2; len(cs.ready) > cs.lowWater {
 		return 0, false
 	}
-	return n + extra, true
+	return n + extra, extra > 0
 }
 
 // release forgets a job. Call it before answering the server, so that neither
@@ -177,12 +180,4 @@ func (cs *claims) handBackLocked(chosen func(*claim) bool) {
 		}
 	}
 	cs.ready = kept
-}
-
-// signal wakes the reader of a channel with one slot.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
 }

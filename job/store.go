@@ -21,8 +21,9 @@ const (
 	retention = 7 * 24 * time.Hour // of outcomes and events
 	// patience is how long a cluster may take to elect a leader, and a worker
 	// that is shutting down to store its last outcomes.
-	patience = 10 * time.Second
-	retryGap = 250 * time.Millisecond
+	patience   = 10 * time.Second
+	surelyFits = 4 << 10 // bytes in a message
+	retryGap   = 250 * time.Millisecond
 )
 
 // JetStream's errors for which the client has no name.
@@ -136,6 +137,9 @@ func (s *store) ensure(ctx context.Context, config jetstream.StreamConfig) (jets
 
 // checkSize returns an error if a payload or result leaves no room in a message.
 func (s *store) checkSize(what string, data []byte) error {
+	if len(data) <= surelyFits { // asking would wait for the connection's lock
+		return nil
+	}
 	limit := int(s.nc.MaxPayload())
 	if limit -= min(headroom, limit/2); len(data) > limit {
 		return fmt.Errorf("the %s is %d bytes as JSON, and the server allows %d", what, len(data), limit)

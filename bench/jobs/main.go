@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	count     = flag.Int("n", 30000, "jobs in a run")
-	rounds    = flag.Int("rounds", 3, "runs of each kind, whose median is shown")
+	count     = flag.Int("n", 60000, "jobs in a run")
+	rounds    = flag.Int("rounds", 5, "runs of each kind, whose median is shown")
 	size      = flag.Int("size", 40, "bytes of text in a payload")
 	producers = flag.Int("producers", 32, "goroutines that enqueue")
 	only      = flag.String("only", "", "run only the scenario of this name")
