@@ -152,6 +152,7 @@ var plainLines = []string{
 	"hello", "\x1b[1mbold\u00a0text", "\tat Main.run(Main.java:3)", "PATH=/bin", "x=1 is wrong", "set a=1 b=2", `a="open b=2`, "==== a=1",
 	`{"msg":"cut off`, `{"a":1} and more`, "[1,2]", "42", "<html>", "<999>x", "[INFO] up",
 	"2024-03-09T12:00:00Z INFO server: up", "2024-03-09T12:00:00Z starting server: up", "Mar  9 12:00:00 it is noon",
+	`{"` + strings.Repeat(`\" NaN `, 20_000) + "}",
 	strings.Repeat(`{"a":`, 2000) + "1" + strings.Repeat("}", 2000),
 }
 
@@ -218,7 +219,7 @@ func FuzzParse(f *testing.F) {
 	for _, c := range dialects {
 		f.Add(c.line)
 	}
-	for _, line := range plainLines[:len(plainLines)-1] {
+	for _, line := range plainLines[:len(plainLines)-2] {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {

@@ -8,7 +8,8 @@ import (
 )
 
 // nearJSON matches a string, and what some programs write that JSON forbids.
-var nearJSON = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|NaN|-?Infinity|,\s*(?:[}\]]|$)`)
+// A string that never ends matches too, or it would be scanned again and again.
+var nearJSON = regexp.MustCompile(`"(?:[^"\\]|\\.)*"?|NaN|-?Infinity|,\s*(?:[}\]]|$)`)
 
 // repair makes strings of Python's NaN and Infinity, escapes raw control
 // characters, and drops trailing commas.
