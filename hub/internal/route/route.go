@@ -125,11 +125,13 @@ func readFilter(node *yaml.Node) (*query.Query, error) {
 		return nil, err
 	}
 	q, err := spec.Compile()
-	if mistake, ok := errors.AsType[*query.Error](err); ok {
-		for key, value := range strict.Pairs(node) {
-			if strings.EqualFold(key.Value, mistake.Part) {
-				return nil, strict.At(value, err)
-			}
+	mistake, _ := errors.AsType[*query.Error](err)
+	for key, value := range strict.Pairs(node) {
+		switch {
+		case strict.IsEmpty(value): // it would pass everything
+			return nil, strict.Errorf(key, "%q has no value: give one, or remove the key", key.Value)
+		case mistake != nil && strings.EqualFold(key.Value, mistake.Part):
+			return nil, strict.At(value, err)
 		}
 	}
 	return q, strict.At(node, err)

@@ -156,7 +156,7 @@ func decodeStruct(node *yaml.Node, v reflect.Value) error {
 		return err
 	}
 	for _, name := range names {
-		if value := given[name]; fields[name].required && (value == nil || isEmpty(resolve(value))) {
+		if value := given[name]; fields[name].required && (value == nil || IsEmpty(value)) {
 			return Errorf(node, "%q is missing", name)
 		}
 	}
@@ -166,7 +166,8 @@ func decodeStruct(node *yaml.Node, v reflect.Value) error {
 	return nil
 }
 
-func isEmpty(node *yaml.Node) bool { return IsNull(node) || node.Value == "" && len(node.Content) == 0 }
+// IsEmpty reports whether node is null, blank, or has no items.
+func IsEmpty(node *yaml.Node) bool { return IsNull(node) || node.Value == "" && len(node.Content) == 0 }
 
 // IsNull reports whether node is absent or has no value.
 func IsNull(node *yaml.Node) bool { return node.Kind == 0 || node.ShortTag() == "!!null" }

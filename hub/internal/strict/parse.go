@@ -3,7 +3,9 @@ package strict
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -29,7 +31,7 @@ func Parse(text []byte) (*yaml.Node, error) {
 		}
 		switch {
 		case err != nil:
-			return nil, errors.New(strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, explain(err, text)
 		case IsNull(document.Content[0]):
 		case IsNull(root):
 			root = document.Content[0]
@@ -37,6 +39,27 @@ func Parse(text []byte) (*yaml.Node, error) {
 			return nil, Errorf(&document, "a second document begins: put all settings in one")
 		}
 	}
+}
+
+// pitfalls are the usual causes of syntax errors that the library's words do not name.
+var pitfalls = []struct {
+	pattern *regexp.Regexp
+	advice  string
+}{
+	{regexp.MustCompile(`(?m)^ *\t+ *[^\s#]`), "is indented with a tab: use spaces"},
+	{regexp.MustCompile(`(?m)(^ *|[:-])\x{a0}`), "has a no-break space: type an ordinary one"},
+	{regexp.MustCompile("(?m)^\ufeff?```"), "is a Markdown fence: remove it"},
+}
+
+// explain adds to a syntax error what may have caused it.
+func explain(err error, text []byte) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	for _, p := range pitfalls {
+		if at := p.pattern.FindIndex(text); at != nil {
+			return fmt.Errorf("%s (line %d %s)", message, 1+bytes.Count(text[:at[0]], []byte("\n")), p.advice)
+		}
+	}
+	return errors.New(message)
 }
 
 // checkTags refuses what YAML takes for a tag of the user's own, and would drop.
