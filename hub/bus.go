@@ -2,6 +2,7 @@ package hub
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -23,6 +24,9 @@ func (h *Hub) startBus(ctx context.Context) (err error) {
 		if err := h.connect(); err != nil {
 			return fmt.Errorf("%w (with no SHOUT_URL or -url, the hub runs a server of its own)", err)
 		}
+		if err := h.checkMayRead(); err != nil {
+			return err
+		}
 		if err := h.openSocket(); err != nil {
 			return err
 		}
@@ -38,6 +42,21 @@ func (h *Hub) startBus(ctx context.Context) (err error) {
 	}
 	h.stream, err = history.Own(ctx, h.js, h.bus.Prefix, limitsOf(h.settings.Load()))
 	return err
+}
+
+// checkMayRead refuses a writer's credentials, with which routes would only time out.
+func (h *Hub) checkMayRead() error {
+	probe, err := h.nc.SubscribeSync(h.bus.Prefix + ".meta.*.*")
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(probe.Unsubscribe(), h.nc.Flush()); err != nil {
+		return err
+	}
+	if denied := h.nc.LastError(); errors.Is(denied, nats.ErrPermissionViolation) {
+		return fmt.Errorf("%s does not let the hub read events: %w", h.bus, denied)
+	}
+	return nil
 }
 
 func limitsOf(s *settings.Settings) history.Limits {

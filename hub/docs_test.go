@@ -42,6 +42,7 @@ func TestDocumentedSettingsAreValid(t *testing.T) {
 }
 
 func TestDocumentedPermissionsAreEnough(t *testing.T) {
+	t.Parallel()
 	accounts := regexp.MustCompile(`\$\w+_PASSWORD`).ReplaceAllString(blocks(t, "hub.md", "conf")[0], "pw")
 	cluster := natstest.RunCluster(t, 3, natstest.JetStream, func(o *server.Options) {
 		require.NoError(t, o.ProcessConfigString(accounts))
@@ -73,6 +74,6 @@ func TestDocumentedPermissionsAreEnough(t *testing.T) {
 	require.NoError(t, h.Close())
 	assert.Empty(t, refusals)
 
-	_, err = hub.Start(t.Context(), s.options(hub.WithURL(as("reader", 0)), hub.WithPrefix("other"))...)
-	assert.ErrorIs(t, err, nats.ErrPermissionViolation, "a permission that is missing is named")
+	_, err = hub.Start(t.Context(), s.options(hub.WithURL(as("writer", 0)))...)
+	assert.ErrorContains(t, err, "does not let the hub read")
 }

@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
@@ -212,9 +213,10 @@ func TestTLSOnBothPortsFollowsAReload(t *testing.T) {
 }
 
 func TestSharedCluster(t *testing.T) {
+	t.Parallel()
 	t.Run("an operator's stream is left as it is", func(t *testing.T) {
-		server := natstest.Run(t, natstest.JetStream)
-		nc := natstest.Connect(t, server.URL())
+		cluster := natstest.Run(t, natstest.JetStream)
+		nc := natstest.Connect(t, cluster.URL())
 		js, err := jetstream.New(nc)
 		require.NoError(t, err)
 		_, err = js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "LOGS", Subjects: []string{"shout.>", "other.>"}, MaxAge: time.Hour})
@@ -222,20 +224,20 @@ func TestSharedCluster(t *testing.T) {
 		want := streamConfig(t, nc, "LOGS")
 
 		s := newSite(t, toPool+"history: {max_age: 1m}")
-		h := s.start(hub.WithURL(server.URL()))
+		h := s.start(hub.WithURL(cluster.URL()))
 		s.configure(toPool + "history: {max_age: 2m}")
 		require.NoError(t, h.Reload())
 		s.send("one")
 		s.awaitPool("all", "one")
 		assert.Equal(t, want, streamConfig(t, nc, "LOGS"))
 
-		server.Stop()
+		cluster.Stop()
 		await(t, "ill health", func() bool {
 			status, _ := s.request("GET", "/healthz", "", "")
 			return status == http.StatusServiceUnavailable
 		})
 		assert.NotEmpty(t, s.status().Problem)
-		server.Start()
+		cluster.Start()
 		s.send("two")
 		s.awaitPool("all", "one", "two")
 	})
@@ -252,6 +254,14 @@ func TestSharedCluster(t *testing.T) {
 			assert.Equal(t, servers, streamConfig(t, natstest.Connect(t, url), "SHOUT").Replicas)
 		})
 	}
+	t.Run("a permission that is missing is named", func(t *testing.T) {
+		cluster := natstest.Run(t, natstest.JetStream, func(o *server.Options) {
+			require.NoError(t, o.ProcessConfigString(`authorization {users: [
+				{user: hub, password: pw, permissions: {publish: {deny: "$JS.API.STREAM.CREATE.*"}}}]}`))
+		})
+		_, err := hub.Start(t.Context(), newSite(t, "").options(hub.WithURL(cluster.URL(), nats.UserInfo("hub", "pw")))...)
+		assert.ErrorContains(t, err, `Violation for Publish to "$JS.API.STREAM.CREATE.SHOUT"`)
+	})
 	t.Run("no JetStream", func(t *testing.T) {
 		_, err := hub.Start(t.Context(), newSite(t, "").options(hub.WithURL(natstest.Run(t).URL()))...)
 		assert.ErrorContains(t, err, "is JetStream on?")

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -79,11 +81,16 @@ func (h *Hub) destinations() ([]string, error) {
 	} else if own.IP.IsUnspecified() {
 		hostname, _ := os.Hostname()
 		hosts = append(hosts, "localhost", hostname)
+		addresses, _ := net.InterfaceAddrs()
+		for _, address := range addresses {
+			ip, _, _ := strings.Cut(address.String(), "/")
+			hosts = append(hosts, ip)
+		}
 	}
 	for _, host := range hosts {
 		names = append(names, conn.Destination(nats.Options{Url: net.JoinHostPort(host, strconv.Itoa(own.Port))}, h.bus.Prefix))
 	}
-	return names, nil
+	return slices.Compact(slices.Sorted(slices.Values(names))), nil
 }
 
 func (h *Hub) keepSalvaging(ctx context.Context, options salvage.Options, gone <-chan struct{}) {

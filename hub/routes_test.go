@@ -218,3 +218,32 @@ func TestStepOfTheUsersOwn(t *testing.T) {
 	reason, _ := s.pool("rejected")[0].Fields.Get("rejected.reason")
 	assert.Equal(t, "panic: oops", reason.Text())
 }
+
+func TestLossToTheStreamsLimitsIsReported(t *testing.T) {
+	const route = "routes: [{name: a, sinks: [{file: DIR/a.log}]}]\n"
+	s := newSite(t, route)
+	h := s.start()
+	s.send("first")
+	s.awaitFile("a.log", "first")
+	s.configure("history: {max_size: 2MiB}")
+	require.NoError(t, h.Reload())
+	s.send(numbered(0, 30000)...)
+
+	s.configure(route + "history: {max_size: 2MiB}")
+	require.NoError(t, h.Reload())
+	await(t, "the report and the rest", func() bool {
+		status := s.status().Routes[0].Sinks[0]
+		return status.Errors > 0 && status.Written > 0 && status.Lag == 0
+	})
+	assert.Less(t, len(s.file("a.log")), 30000)
+}
+
+func TestRenamedRouteMissesNothing(t *testing.T) {
+	s := newSite(t, "routes: [{name: old, sinks: [{file: DIR/a.log}]}]")
+	h := s.start()
+	s.configure("routes: [{name: new, sinks: [{file: DIR/a.log}]}]")
+	s.send(numbered(0, 50000)...)
+	require.NoError(t, h.Reload())
+	s.send("after")
+	s.awaitFile("a.log", append(numbered(0, 50000), "after")...)
+}

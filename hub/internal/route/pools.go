@@ -8,7 +8,7 @@ import (
 	"sync"
 
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/hub/internal/strict"
+	"github.com/shout/shout/internal/bytesize"
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/memory"
 )
@@ -17,9 +17,9 @@ import (
 const RejectedPool = "rejected"
 
 type memoryArgs struct {
-	Name      name        `shout:"main,required"`
-	MaxEvents int         `yaml:"max_events"`
-	MaxSize   strict.Size `yaml:"max_size"`
+	Name      name          `shout:"main,required"`
+	MaxEvents int           `yaml:"max_events"`
+	MaxSize   bytesize.Size `yaml:"max_size"`
 }
 
 func (a memoryArgs) Validate() error {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/shout/shout/hub/internal/strict"
+	"github.com/shout/shout/internal/bytesize"
 	"github.com/shout/shout/internal/conn"
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/command"
@@ -85,11 +85,11 @@ func openText(args textArgs, _ Env) (sink.Sink, error) {
 type fileArgs struct {
 	Path         string `shout:"main,required"`
 	Format       format
-	MaxSize      *strict.Size  `yaml:"max_size"`
-	RotateEvery  time.Duration `yaml:"rotate_every"`
+	MaxSize      *bytesize.Size `yaml:"max_size"`
+	RotateEvery  time.Duration  `yaml:"rotate_every"`
 	Compress     bool
 	MaxAge       time.Duration `yaml:"max_age"`
-	MaxTotalSize strict.Size   `yaml:"max_total_size"`
+	MaxTotalSize bytesize.Size `yaml:"max_total_size"`
 	MaxOpen      int           `yaml:"max_open"`
 	Mode         mode
 	UTC          bool

@@ -49,7 +49,7 @@ func NewTable(nc *nats.Conn, prefix string, log *slog.Logger) *Table {
 // Apply makes routes the ones that run, or with an error leaves those that do.
 // A sink whose filter, steps and arguments are the same is not touched. One that
 // has changed goes on where it stopped, and a new one starts with the events
-// stored from since on.
+// stored from since on. One that goes has a few seconds to catch up first.
 func (t *Table) Apply(routes []Route, since time.Time) error {
 	old := *t.running.Load()
 	next, err := t.open(routes, old)
@@ -58,6 +58,9 @@ func (t *Table) Apply(routes []Route, since time.Time) error {
 		return err
 	}
 	leaving := without(old, next)
+	ctx, cancel := context.WithTimeout(context.Background(), stopWait)
+	defer cancel()
+	catchUp(ctx, slices.DeleteFunc(slices.Clone(leaving), func(c consumer) bool { return indexOf(next, c.durable()) >= 0 }))
 	t.stop(leaving)
 	if err := t.start(next, since); err != nil {
 		t.stop(without(next, old))
@@ -78,13 +81,17 @@ func without(a, b []consumer) []consumer {
 	})
 }
 
+func indexOf(consumers []consumer, durable string) int {
+	return slices.IndexFunc(consumers, func(c consumer) bool { return c.durable() == durable })
+}
+
 // open returns a consumer for each sink: one of old, or one that has yet to start.
 func (t *Table) open(routes []Route, old []consumer) (next []consumer, err error) {
 	for _, r := range routes {
 		for _, plan := range r.sinks {
 			o := &output{route: r.name, id: plan.id, source: fmt.Sprint(r.loops(), plan.source), filter: r.query.Filter(), match: r.matcher()}
 			o.tally = newTally(t.log.With("route", o.route, "sink", o.id))
-			if i := slices.IndexFunc(old, func(c consumer) bool { return c.durable() == o.durable() }); i >= 0 {
+			if i := indexOf(old, o.durable()); i >= 0 {
 				if o.tally = old[i].tally; old[i].source == o.source {
 					next = append(next, old[i])
 					continue
@@ -175,14 +182,19 @@ func each(consumers []consumer, do func(consumer)) {
 	calls.Wait()
 }
 
-// Close lets the sinks that work catch up until ctx ends, and stops them all.
-func (t *Table) Close(ctx context.Context) {
-	consumers := *t.running.Load()
+// catchUp returns when the sinks that work have what is stored now, or ctx ends.
+func catchUp(ctx context.Context, consumers []consumer) {
 	each(consumers, func(c consumer) {
 		if !c.read().Failing {
 			_ = c.sub.Flush(ctx) // the stream keeps the rest
 		}
 	})
+}
+
+// Close lets the sinks that work catch up until ctx ends, and stops them all.
+func (t *Table) Close(ctx context.Context) {
+	consumers := *t.running.Load()
+	catchUp(ctx, consumers)
 	t.stop(consumers)
 	t.closeSinks(consumers)
 }

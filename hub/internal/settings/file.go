@@ -14,6 +14,7 @@ import (
 
 	"github.com/shout/shout/hub/internal/route"
 	"github.com/shout/shout/hub/internal/strict"
+	"github.com/shout/shout/internal/bytesize"
 	"github.com/shout/shout/internal/ingest"
 )
 
@@ -45,7 +46,7 @@ func Default() Settings {
 // History bounds the stream.
 type History struct {
 	MaxAge   time.Duration `yaml:"max_age"`
-	MaxSize  strict.Size   `yaml:"max_size"`
+	MaxSize  bytesize.Size `yaml:"max_size"`
 	Replicas int
 }
 
