@@ -14,6 +14,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/chromedp/chromedp"
@@ -41,7 +42,7 @@ func main() {
 }
 
 func run(measure func(context.Context, *hub.Hub, page) error) (err error) {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, *length+10*time.Minute)
 	defer cancel()

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/shout/shout/hub"
@@ -28,7 +29,8 @@ func measureSearch(ctx context.Context, h *hub.Hub, p page) error {
 		return err
 	}
 	fmt.Printf("stored %d events in %.1f s\n", t.sent, time.Since(started).Seconds())
-	if err := p.open(h.Link()); err != nil {
+	// The page starts on a range with no events, so that it reads nothing ahead of the clock.
+	if err := p.open(strings.Replace(h.Link(), "#", "?since=9999-01-01#", 1)); err != nil {
 		return err
 	}
 

@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"log/slog"
 	"os"
@@ -29,12 +30,12 @@ var settings string
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if err := run(ctx); err != nil {
+	if err := run(ctx, os.Stdout); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context) error {
+func run(ctx context.Context, out io.Writer) error {
 	dir, err := os.MkdirTemp("", "shout-demo")
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func run(ctx context.Context) error {
 	for _, c := range chores {
 		work.Go(func() { c.repeat(ctx, worker) })
 	}
-	fmt.Printf("A made-up shop is logging to a hub. Open\n\n\t%s\n\nPress Ctrl-C to stop.\n", h.Link())
+	fmt.Fprintf(out, "A made-up shop is logging to a hub. Open\n\n\t%s\n\nPress Ctrl-C to stop.\n", h.Link())
 	work.Wait()
 	for _, handler := range handlers {
 		err = errors.Join(err, handler.Close())

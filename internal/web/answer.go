@@ -75,38 +75,41 @@ func appendEvent(b []byte, e *event.Event) []byte {
 
 // A recordStream is an answer that is sent as it is found.
 type recordStream struct {
+	ctx     context.Context
 	w       http.ResponseWriter
-	control *http.ResponseController
 	started bool
-	// interrupt stops the function that breaks a blocked write when the request ends.
-	interrupt func() bool
-}
-
-func newRecordStream(ctx context.Context, w http.ResponseWriter) *recordStream {
-	s := &recordStream{w: w, control: http.NewResponseController(w)}
-	s.interrupt = context.AfterFunc(ctx, func() { _ = s.control.SetWriteDeadline(time.Now()) })
-	return s
 }
 
 func (s *recordStream) send(records []byte) error {
+	control := http.NewResponseController(s.w)
+	_ = control.SetWriteDeadline(time.Now().Add(writePatience))
+	if err := s.ctx.Err(); err != nil { // the deadline above may have replaced that of Close
+		return err
+	}
 	if !s.started {
 		s.w.Header().Set("Content-Type", "application/x-ndjson")
 		s.started = true
 	}
-	_ = s.control.SetWriteDeadline(time.Now().Add(writePatience))
 	if _, err := s.w.Write(records); err != nil {
 		return err
 	}
-	return s.control.Flush()
+	return control.Flush()
 }
 
-// finish ends the stream with the record of err, if that is not nil. It returns
-// err instead if nothing has been sent, so that the status can tell.
-func (s *recordStream) finish(err error) error {
-	if err != nil && s.started {
-		_ = s.send(appendRecord(nil, "error", problemOf(err)))
-		err = nil
+// fail ends the stream with the record of err. It returns err instead if
+// nothing has been sent, so that the status can tell.
+func (s *recordStream) fail(err error) error {
+	if !s.started {
+		return err
 	}
-	s.interrupt()
-	return err
+	_ = s.send(appendRecord(nil, "error", problemOf(err)))
+	return nil
+}
+
+// finish ends the stream with its last records.
+func (s *recordStream) finish(records []byte, e end) error {
+	if err := s.send(appendRecord(records, "end", e)); err != nil {
+		return s.fail(err)
+	}
+	return nil
 }

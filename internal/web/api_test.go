@@ -2,12 +2,14 @@ package web_test
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os/exec"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -123,6 +125,10 @@ func TestHistogramCountsEachEventInItsBucket(t *testing.T) {
 	for i := range events {
 		events[i] = event.Event{Type: event.Type(random.IntN(4)), Time: now.Add(-time.Duration(random.Int64N(int64(time.Hour))))}
 	}
+	// Large messages make the count take the stream in several stretches.
+	for i := range 10 {
+		events[i*40].Message = strings.Repeat("x", 900<<10)
+	}
 	s.log(events...)
 
 	for range 20 {
@@ -158,7 +164,10 @@ func TestHistogramCountsOnlyWhatIsNewTheSecondTime(t *testing.T) {
 	// What the stream no longer has can only come from the earlier count.
 	require.NoError(t, s.stream.Purge(t.Context()))
 	s.log(numbered(501, 520)...)
+	assert.Equal(t, 520, s.scan("/api/histogram?types=info").histogram.total("info"))
 	assert.Equal(t, 520, s.scan("/api/histogram").histogram.total("info"))
+	assert.Empty(t, s.scan("/api/histogram?types=problems").histogram.Counts)
+	assert.Equal(t, 20, s.scan("/api/histogram?types=all").histogram.total("info"))
 	assert.Equal(t, 20, s.scan("/api/histogram?since=16m").histogram.total("info"))
 }
 
@@ -229,6 +238,19 @@ func TestTailCommandReachesTheShellUnchanged(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"shout-tail", "-url", "nats://hub:4222", "-grep", text, "-n", "100", ""}, strings.Split(string(words), "\x00"))
 	}
+}
+
+func TestCloseDoesNotWaitForAClientThatReadsNothing(t *testing.T) {
+	s := newSite(t)
+	s.log(slices.Repeat([]event.Event{{Message: strings.Repeat("x", 512<<10)}}, 60)...)
+	s.feed("after=0")
+	response := s.request("GET", "/api/events")
+
+	var closed atomic.Bool
+	go func() { closed.Store(s.handler.Load().Close() == nil) }()
+	require.Eventually(t, closed.Load, natstest.Patience, 10*time.Millisecond)
+	body, _ := io.ReadAll(response.Body)
+	assert.False(t, strings.Contains(string(body), `{"end":`), "a search that was cut off must not look whole")
 }
 
 func TestCloseEndsFeedsAndTheirConsumers(t *testing.T) {

@@ -65,20 +65,18 @@ func (b *buckets) at(ms int64) *typeCounts {
 	return nil
 }
 
-func (b *buckets) add(events []event.Event) {
-	for i := range events {
-		if counts := b.at(events[i].Time.UnixMilli()); counts != nil {
-			counts.add(events[i].Type)
-		}
+func (b *buckets) add(e *event.Event) {
+	if counts := b.at(e.Time.UnixMilli()); counts != nil {
+		counts.add(e.Type)
 	}
 }
 
-// merge adds the counts of other buckets, which must have the same step.
-func (b *buckets) merge(other *buckets) {
+// merge adds the counts of some types from other buckets, which must have the same step.
+func (b *buckets) merge(other *buckets, types event.Types) {
 	for i := range other.counts {
 		if counts := b.at(other.start + int64(i)*b.step); counts != nil {
-			for t, n := range other.counts[i] {
-				counts[t] += n
+			for t := range types.Each() {
+				counts[t-event.Debug] += other.counts[i][t-event.Debug]
 			}
 		}
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"sync"
 	"time"
@@ -47,8 +48,14 @@ func (j *jobs) follow(ctx context.Context) (*jobboard.Tracker, error) {
 		return j.tracker, nil
 	}
 	tracker := new(jobboard.Tracker)
-	subscription, err := sink.Subscribe(j.config.Conn, tracker, jobboard.Filter(),
-		sink.WithPrefix(j.config.Prefix), sink.WithSince(time.Now().Add(-jobHistory)), sink.WithErrorHandler(func(error) {}))
+	subscribe := func(since time.Time) (*sink.Subscription, error) {
+		return sink.Subscribe(j.config.Conn, tracker, jobboard.Filter(),
+			sink.WithPrefix(j.config.Prefix), sink.WithSince(since), sink.WithErrorHandler(func(error) {}))
+	}
+	subscription, err := subscribe(time.Now().Add(-jobHistory))
+	if errors.Is(err, sink.ErrNoStream) {
+		subscription, err = subscribe(time.Time{})
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -19,10 +19,10 @@ type progress struct {
 	Cursor   string    `json:"cursor,omitempty"`
 }
 
-func progressOf(page sink.Page) progress {
-	p := progress{Fraction: 1, Reached: page.Reached.UTC(), Cursor: page.Next}
-	if page.Next != "" {
-		p.Fraction = math.Floor(float64(page.Done)/float64(max(page.Total, 1))*1e4) / 1e4
+func newProgress(done, total uint64, reached time.Time) progress {
+	p := progress{Fraction: 1, Reached: reached.UTC()}
+	if done < total {
+		p.Fraction = float64(done*10_000/total) / 10_000
 	}
 	return p
 }
@@ -48,34 +48,31 @@ func (h *Handler) serveEvents(w http.ResponseWriter, r *http.Request) error {
 	}
 
 	var (
-		stream  = newRecordStream(r.Context(), w)
+		stream  = recordStream{ctx: r.Context(), w: w}
 		records []byte
 	)
-	options := append(h.searchOptions(s), sink.WithLast(limit), sink.WithCursor(cursor))
+	options := []sink.Option{
+		sink.WithPrefix(h.config.Prefix), sink.WithMatch(s.Match), sink.WithSince(s.since), sink.WithUntil(s.until),
+		sink.WithLast(limit), sink.WithCursor(cursor),
+		sink.WithErrorHandler(func(error) {}), // lines that are no event, which no filter can match
+	}
+	if s.head != nil {
+		options = append(options, sink.WithHead(*s.head))
+	}
 	for page, err := range sink.Search(r.Context(), h.config.Conn, s.Filter(), options...) {
 		if err != nil {
-			return stream.finish(err)
+			return stream.fail(err)
 		}
 		records, cursor = records[:0], page.Next
 		for i := range page.Events {
 			records = appendEvent(records, &page.Events[i])
 		}
-		records = appendRecord(records, "progress", progressOf(page))
+		p := newProgress(page.Done, page.Total, page.Reached)
+		p.Cursor = cursor
+		records = appendRecord(records, "progress", p)
 		if err := stream.send(records); err != nil {
-			return stream.finish(err)
+			return stream.fail(err)
 		}
 	}
-	return stream.finish(stream.send(appendRecord(nil, "end", end{cursor})))
-}
-
-// searchOptions leaves out lines that are no event: no filter can match them.
-func (h *Handler) searchOptions(s *selection) []sink.Option {
-	options := []sink.Option{
-		sink.WithPrefix(h.config.Prefix), sink.WithMatch(s.Match), sink.WithSince(s.since), sink.WithUntil(s.until),
-		sink.WithErrorHandler(func(error) {}),
-	}
-	if s.head != nil {
-		options = append(options, sink.WithHead(*s.head))
-	}
-	return options
+	return stream.finish(nil, end{cursor})
 }

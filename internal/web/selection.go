@@ -108,10 +108,15 @@ func (s *selection) tailCommand(connection []string) string {
 	if s.since.IsZero() {
 		words = append(words, "-n", strconv.Itoa(defaultLimit))
 	}
+	return shellLine(words)
+}
+
+func shellLine(words []string) string {
+	quoted := make([]string, len(words))
 	for i, word := range words {
-		words[i] = shellWord(word)
+		quoted[i] = shellWord(word)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(quoted, " ")
 }
 
 var (

@@ -12,6 +12,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 )
@@ -38,11 +39,11 @@ type Handler struct {
 	names  []string // those allowed in Host
 	mux    *http.ServeMux
 
-	programs   *programs
-	jobs       *jobs
-	histograms *histogramCache
-	feeds      slots
-	scans      slots
+	programs *programs
+	jobs     *jobs
+	counts   countCache
+	feeds    slots
+	scans    slots
 
 	ctx      context.Context // ends at Close
 	stop     context.CancelFunc
@@ -62,7 +63,7 @@ func New(config Config) (*Handler, error) {
 	}
 	h := &Handler{
 		config: config, names: append([]string{"localhost"}, config.Hosts...), mux: http.NewServeMux(),
-		jobs: newJobs(config), histograms: newHistogramCache(), feeds: make(slots, maxFeeds), scans: make(slots, maxScans),
+		jobs: newJobs(config), counts: newCountCache(), feeds: make(slots, maxFeeds), scans: make(slots, maxScans),
 	}
 	if name, err := os.Hostname(); err == nil {
 		h.names = append(h.names, name)
@@ -129,10 +130,6 @@ func (h *Handler) route(pattern string, serve endpoint) {
 	h.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		h.requests.RLock()
 		defer h.requests.RUnlock()
-		ctx, cancel := context.WithCancel(r.Context())
-		defer cancel()
-		defer context.AfterFunc(h.ctx, cancel)()
-
 		var err error
 		switch {
 		case !h.hasToken(r):
@@ -141,12 +138,30 @@ func (h *Handler) route(pattern string, serve endpoint) {
 		case h.ctx.Err() != nil:
 			err = errStopping
 		default:
-			err = serve(w, r.WithContext(ctx))
+			err = h.untilClose(serve, w, r)
 		}
 		if err != nil {
 			writeError(w, err)
 		}
 	})
+}
+
+// untilClose calls serve, and at Close ends its context and any write that a client holds up.
+func (h *Handler) untilClose(serve endpoint, w http.ResponseWriter, r *http.Request) error {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	interrupted := make(chan struct{})
+	stop := context.AfterFunc(h.ctx, func() {
+		defer close(interrupted)
+		cancel()
+		_ = http.NewResponseController(w).SetWriteDeadline(time.Now())
+	})
+	defer func() {
+		if !stop() {
+			<-interrupted // w must not be used once the request is over
+		}
+	}()
+	return serve(w, r.WithContext(ctx))
 }
 
 var errStopping = errors.New("the hub is stopping")

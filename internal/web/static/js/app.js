@@ -1,9 +1,9 @@
 // The page's life: which session it shows, and what it does when the hub goes
 // away, comes back, or gets a new token.
 
-import { FILTERS, RANGE, addressOf, paramsOf, view, watchAddress } from './address.js';
+import { FILTERS, RANGE, addressOf, change, paramsOf, view, watchAddress } from './address.js';
 import { watchErrors } from './alerts.js';
-import { call } from './api.js';
+import { Refusal, call } from './api.js';
 import { redraw } from './draw.js';
 import { startPolling } from './overview.js';
 import { Session } from './session.js';
@@ -13,6 +13,7 @@ const RETRY = 1000;
 
 export const app = {
   connection: 'connecting', // or connected, lost
+  obstacle: undefined, // why the hub, though it answers, cannot serve the view
   /** @type {Session} */
   session: undefined,
 };
@@ -40,8 +41,9 @@ export function reload() {
 
 /** Goes to the newest row, and stays there. */
 export function follow() {
-  if (app.session.outdated || app.session.lost) reload();
-  else app.session.resume();
+  if (!app.session.outdated && !app.session.lost) app.session.resume();
+  else if (view.mark) change({ mark: '' });
+  else reload();
 }
 
 export function togglePause() {
@@ -57,8 +59,9 @@ async function stayConnected() {
       // A browser does not say why a WebSocket was refused, so the token is tried first.
       if (token.usable) await call('api/query');
       if (token.usable) await watchErrors(connected);
-    } catch {
+    } catch (error) {
       app.connection = token.usable ? 'lost' : 'connecting';
+      app.obstacle = error instanceof Refusal && token.usable ? error.message : undefined;
       redraw();
     }
     await new Promise((resolve) => setTimeout(resolve, RETRY));
@@ -69,11 +72,13 @@ function connected() {
   app.connection = 'connected';
   rememberToken();
   mendSession();
-  redraw();
 }
 
 // Someone who paused to read keeps their rows until they resume.
 function mendSession() {
-  const { lost, following } = app.session;
-  if (app.connection === 'connected' && lost && following) reload();
+  const { lost, following, query } = app.session;
+  redraw();
+  if (app.connection !== 'connected') return;
+  if (lost || query) app.obstacle = lost instanceof Refusal ? lost.message : undefined;
+  if (lost && following) reload();
 }

@@ -9,7 +9,7 @@ import { token } from './token.js';
 
 class Poll {
   items; // undefined until the first answer
-  omitted; // how many more the hub knows of
+  answer = {}; // all of the last one
   error;
   #name;
   #path;
@@ -24,9 +24,9 @@ class Poll {
 
   async refresh() {
     const turn = ++this.#turn;
-    const answer = await call(this.#path, {}, { signal: AbortSignal.timeout(30 * SECOND) })
-      .then((body) => ({ items: body[this.#name] ?? [], omitted: body.omitted, error: undefined }), (error) => ({ error }));
-    if (turn === this.#turn) Object.assign(this, answer);
+    const news = await call(this.#path, {}, { signal: AbortSignal.timeout(30 * SECOND) })
+      .then((body) => ({ items: body[this.#name] ?? [], answer: body, error: undefined }), (error) => ({ error }));
+    if (turn === this.#turn) Object.assign(this, news);
     this.#answered = performance.now();
     redraw();
   }

@@ -23,7 +23,7 @@ export class Session {
   live; // whether the range has no end
   query; // the hub's reading of the view, once known
   refusal; // why the hub would not take the view
-  lost = false; // the feed ended
+  lost; // the error that ended the feed, or kept it from starting
   following = true;
   unseen = 0; // events that came while not following
   outdated = false; // rows after the newest were let go
@@ -44,7 +44,7 @@ export class Session {
     this.live = !view.until;
     this.#open(paramsOf(view, [...FILTERS, ...RANGE])).catch((error) => {
       if (error instanceof Refusal && error.status === 400) this.refusal = error;
-      else this.lost = true;
+      else this.lost = error;
       redraw();
     });
   }

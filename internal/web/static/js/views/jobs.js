@@ -17,7 +17,7 @@ export const jobsBadge = () => ({ count: jobs.items?.filter((job) => job.state =
 export function jobsTab() {
   return tableTab({
     title: 'Jobs',
-    summary: jobs.omitted ? `The first ${number(jobs.items.length)}, without ${number(jobs.omitted)} more.` : 'Those that run, then those that ended last. A name leads to the job’s lines.',
+    summary: jobs.answer.omitted ? `The first ${number(jobs.items.length)}, without ${number(jobs.answer.omitted)} more.` : 'Those that run, then those that ended last. A name leads to the job’s lines.',
     poll: jobs,
     columns: COLUMNS,
     rows: jobs.items?.map(row),

@@ -4,7 +4,10 @@
 import { html } from '../draw.js';
 import { visible } from '../format.js';
 
-const MOST_FRAMES = 400; // beyond them the text is shown plain
+// Beyond these, text is shown plain.
+const MOST_PARTS = 500;
+const LONGEST_FRAME = 2000;
+
 const PLACE = /^\s+(\S.*\/)?([^/\s]+\.(?:go|s):\d+)(?: .*)?$/;
 
 export function stack(text) {
@@ -12,8 +15,8 @@ export function stack(text) {
   const parts = [];
   let frames = 0;
   let at = 0;
-  for (; at < lines.length && frames < MOST_FRAMES; at++) {
-    const place = lines[at + 1]?.length < 1000 && PLACE.exec(lines[at + 1]);
+  for (; at < lines.length && parts.length < MOST_PARTS; at++) {
+    const place = lines[at].length + lines[at + 1]?.length < LONGEST_FRAME && PLACE.exec(lines[at + 1]);
     if (place) {
       parts.push(frame(lines[at++], place[1] ?? '', place[2]));
       frames++;
