@@ -154,7 +154,7 @@ func TestSizeLimits(t *testing.T) {
 
 	id, err = q.Enqueue(f.ctx, strings.Repeat("x", 1015808-2))
 	require.NoError(t, err)
-	failureOf(f, q, id)
+	assert.Less(t, len(failureOf(f, q, id).Message), 2000)
 	assert.Equal(t, 1015808, len(kept(f, q)[1].Payload), "the largest job is kept whole beside the largest error")
 }
 

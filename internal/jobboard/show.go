@@ -141,9 +141,9 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	out := bufio.NewWriter(v.Out)
 	write := func(r Row) {
 		if v.JSON {
-			out.Write(r.jsonLine())
+			_, _ = out.Write(r.jsonLine()) // Flush reports a failure
 		} else {
-			out.WriteString(r.Line() + "\n")
+			_, _ = out.WriteString(r.Line() + "\n")
 		}
 	}
 	// No event tells that a job is lost, so the rows are searched for that.
