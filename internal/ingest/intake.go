@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -63,7 +64,7 @@ func (in *intake) read(ctx context.Context, source io.Reader) error {
 			err   error
 			size  = min(maxGroup, in.server.config.Load().Settings.EventsPerSecond)
 		)
-		if in.group, tally, err = in.reader.NextGroup(in.group, size); err == io.EOF {
+		if in.group, tally, err = in.reader.NextGroup(in.group, size); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return err

@@ -170,7 +170,10 @@ func cutElement(s string) (element event.Member, rest string, ok bool) {
 // parseRFC3164 reads "time host program[pid]: message". Without a priority
 // before it, the line must have all of that to be told from other text.
 func (p *Parser) parseRFC3164(text string, hasPriority bool) (line syslogLine, ok bool) {
-	rest, distinctive := "", false
+	var (
+		rest        string
+		distinctive bool
+	)
 	if line.time, rest, distinctive, ok = p.cutSyslogTime(text); !ok {
 		return line, false
 	}

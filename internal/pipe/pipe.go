@@ -100,7 +100,7 @@ func copyLines(lines *logline.Reader, publisher *ingest.Publisher, bus *bus, o O
 			receipt ingest.Receipt
 			err     error
 		)
-		if group, tally, err = lines.NextGroup(group, groupSize); err == io.EOF {
+		if group, tally, err = lines.NextGroup(group, groupSize); errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("cannot read the input: %w", err)
