@@ -101,10 +101,21 @@ func TestUntilEndsTheLiveFeed(t *testing.T) {
 	_, nc, _ := busWithStream(t)
 	until, p := time.Now().Add(time.Second), newProgram("a")
 	p.clock = func(seq uint64) time.Time { return until.Add(time.Duration(seq-2) * time.Millisecond) }
-	store(t, nc, p.send(4)...)
-	var r recorder
-	require.NoError(t, awaitDone(t, r.subscribe(t, nc, event.Filter{}, sink.WithUntil(until))))
-	assert.Equal(t, names("a", 1, 2), r.journal)
+	store(t, nc, p.send(1)...)
+	g := newGate()
+	r := recorder{before: g.pass}
+	sub := r.subscribe(t, nc, event.Filter{}, sink.WithUntil(until))
+	<-g.entered
+	backlog := ticking("b", 0, 0) // more than the reader fetches ahead
+	for range 15 {
+		store(t, nc, backlog.send(2000)...)
+	}
+	store(t, nc, p.send(3)...)
+	time.Sleep(time.Until(until.Add(3500 * time.Millisecond)))
+	g.open()
+	require.NoError(t, awaitDone(t, sub))
+	assert.Len(t, r.journal, 30002)
+	assert.Equal(t, "a2", r.journal[len(r.journal)-1])
 }
 
 // A switchedDialer connects only while it is on.
@@ -272,5 +283,5 @@ func TestSearchRefusesABadCursor(t *testing.T) {
 		errs = append(errs, err)
 	}
 	require.Len(t, errs, 1)
-	assert.EqualError(t, errs[0], "not a cursor of a search")
+	assert.EqualError(t, errs[0], "not a cursor of a search in this stream")
 }

@@ -69,7 +69,7 @@ func newSearch(ctx context.Context, nc *nats.Conn, f event.Filter, options []Opt
 	}
 	var cursor search.Cursor
 	if c.cursor != "" {
-		cursor, err = search.ParseCursor(c.cursor)
+		cursor, err = search.ParseCursor(c.cursor, stream.Info.State.LastSeq)
 	} else {
 		cursor, err = c.bounds.Start(ctx, stream)
 	}

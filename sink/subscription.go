@@ -71,7 +71,10 @@ func start(c *config, s Sink, queue *feed.Queue, source feed.Source) *Subscripti
 		defer close(sub.done)
 		defer sub.abort()
 		if until := c.bounds.Until; !until.IsZero() && w.follows {
-			defer time.AfterFunc(time.Until(until)+order.Patience, sub.beginClose).Stop()
+			defer time.AfterFunc(time.Until(until)+order.Patience, func() {
+				_ = sub.Flush(ctx) // the reader may be far behind; a failure shows in Err
+				sub.beginClose()
+			}).Stop()
 		}
 		sub.err = w.run()
 	}()

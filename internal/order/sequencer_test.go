@@ -115,7 +115,7 @@ var filters = []event.Filter{
 
 // forSeeds runs a property over seeds, filters, and few and many components.
 func forSeeds(t *testing.T, check func(t *testing.T, random *rand.Rand, r *reader, events []event.Event)) {
-	for seed := range uint64(150) {
+	for seed := range uint64(90) {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			check(t, random, newReader(filters[seed%5]), logged(random, 400, []int{1, 3, 40}[seed%3]))

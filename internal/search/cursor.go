@@ -33,15 +33,16 @@ func (c Cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(b)
 }
 
-// ParseCursor reads what [Cursor.String] wrote.
-func ParseCursor(text string) (c Cursor, err error) {
+// ParseCursor reads what [Cursor.String] wrote, for a stream that ends at a sequence.
+func ParseCursor(text string, last uint64) (c Cursor, err error) {
 	b, err := base64.RawURLEncoding.DecodeString(text)
 	if err == nil {
 		_, err = binary.Decode(b, binary.BigEndian, &c)
 	}
 	if err != nil || c.Version != cursorVersion || c.Span == 0 || c.Span > maxSpan ||
-		c.First == 0 || c.Low < c.floor() || c.Top+1-c.Low > maxSpan {
-		return c, errors.New("not a cursor of a search")
+		c.First == 0 || c.Low < c.floor() || c.Top+1-c.Low > maxSpan ||
+		c.Head > last || c.Turn > c.Head || c.Top > c.Head || c.Low > c.Head+1 {
+		return c, errors.New("not a cursor of a search in this stream")
 	}
 	return c, nil
 }

@@ -116,7 +116,7 @@ func New(s *feed.Stream, from Cursor, config Config) *Search {
 func (s *Search) Next(ctx context.Context, limit int) ([]event.Event, error) {
 	c := &s.Cursor
 	if !s.loaded {
-		if _, err := s.read(ctx, c.Low, c.Top, math.MaxInt); err != nil {
+		if _, err := s.read(ctx, c.Low, c.Top, 32*windowBytes); err != nil {
 			return nil, err
 		}
 		s.decode(&s.newer)
@@ -248,6 +248,9 @@ func keepRunOrder(hits []hit) {
 	}
 	var own []hit
 	for _, list := range places {
+		if slices.IsSortedFunc(*list, func(a, b int) int { return cmp.Compare(hits[a].id.Number, hits[b].id.Number) }) {
+			continue
+		}
 		own = own[:0]
 		for _, i := range *list {
 			own = append(own, hits[i])
