@@ -42,6 +42,7 @@ var (
 type Handler struct {
 	*core
 	scope encode.Scope
+	usual *route.Usual // nil unless the scope names the component
 }
 
 // core is what a handler shares with those derived from it.
@@ -124,7 +125,10 @@ func (h *Handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	for i := range attrs {
 		d.fields.Add(&attrs[i])
 	}
-	h2 := &Handler{h.core, d.fields.Scope(&h.scope)}
+	h2 := &Handler{h.core, d.fields.Scope(&h.scope), h.usual}
+	if h2.scope.Component("") != h.scope.Component("") {
+		h2.usual = new(route.Usual)
+	}
 	h.release(d)
 	return h2
 }
@@ -134,7 +138,7 @@ func (h *Handler) WithGroup(name string) slog.Handler {
 	if name == "" {
 		return h
 	}
-	return &Handler{h.core, h.scope.WithGroup(name)}
+	return &Handler{h.core, h.scope.WithGroup(name), h.usual}
 }
 
 // Subscribe feeds a sink with batches from the bus: from this program with the

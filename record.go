@@ -2,6 +2,7 @@ package shout
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -123,7 +124,7 @@ func (h *Handler) compose(ctx context.Context, d *draft, r *slog.Record, site *r
 		return true
 	})
 	d.encoded = d.fields.End()
-	d.route = h.routes.Route(&d.routes, site, level, d.fields.Component(site.Component))
+	d.route = h.routes.Route(&d.routes, cmp.Or(h.usual, &site.Usual), level, d.fields.Component(site.Component))
 }
 
 func (d *draft) replaceBuiltIns(level slog.Level, site *route.Site) slog.Level {

@@ -111,8 +111,8 @@ func (e *Encoder) graft(s *Scope, outer []slog.Attr) {
 	shift := int32(len(e.buf) - 1)
 	e.buf = append(e.buf, s.text[1:]...)
 	for _, m := range s.members {
-		m.key, m.value, m.end = m.key+shift, m.value+shift, m.end+shift
-		e.track(m)
+		moved := e.track(int(m.key+shift), int(m.value+shift), int(m.depth), m.hash)
+		moved.end, moved.group = m.end+shift, m.group
 	}
 }
 

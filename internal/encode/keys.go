@@ -71,7 +71,7 @@ func (e *Encoder) appendOrdinaryKey(key string) *member {
 	}
 	*(*[len(k.text)]byte)(e.buf[start : start+len(k.text)]) = k.text
 	e.buf = e.buf[:start+int(k.size)]
-	return e.track(member{key: int32(start), value: int32(len(e.buf)), depth: uint16(e.depth), hash: hash})
+	return e.track(start, len(e.buf), e.depth, hash)
 }
 
 func (e *Encoder) learn(key string, hash uint8) *knownKey {
@@ -98,22 +98,26 @@ func (e *Encoder) appendMember(key string) *member {
 	if !utf8.ValidString(key) { // two such keys can come out the same
 		key = event.Value(e.buf[start : len(e.buf)-1]).Text()
 	}
-	return e.track(member{key: int32(start), value: int32(len(e.buf)), depth: uint16(e.depth), hash: hashKey(key)})
+	return e.track(start, len(e.buf), e.depth, hashKey(key))
 }
 
-func (e *Encoder) track(m member) *member {
-	spot := m.hash + uint8(m.depth)*97
+// track adds a member whose key lies between two offsets.
+func (e *Encoder) track(key, value, depth int, hash uint8) *member {
+	e.members = append(e.members, member{})
+	m := &e.members[len(e.members)-1]
+	m.key, m.value, m.depth, m.hash = int32(key), int32(value), uint16(depth), hash
+
+	spot := hash + uint8(depth)*97
 	word, bit := &e.keys[spot/64], uint64(1)<<(spot%64)
 	if *word&bit != 0 && !e.mayRepeat {
 		e.mayRepeat = len(e.members) > maxSearched || e.hasSibling(m)
 	}
 	*word |= bit
-	e.members = append(e.members, m)
-	return &e.members[len(e.members)-1]
+	return m
 }
 
-func (e *Encoder) hasSibling(of member) bool {
-	for i := len(e.members) - 1; i >= 0 && e.members[i].depth >= of.depth; i-- {
+func (e *Encoder) hasSibling(of *member) bool {
+	for i := len(e.members) - 2; i >= 0 && e.members[i].depth >= of.depth; i-- {
 		if m := &e.members[i]; m.hash == of.hash && m.depth == of.depth && bytes.Equal(e.buf[m.key:m.value], e.buf[of.key:of.value]) {
 			return true
 		}

@@ -44,8 +44,8 @@ type Site struct {
 	PC         uintptr
 	SourceJSON event.Value
 
-	usual  atomic.Pointer[Route] // the first that it took
-	exits  atomic.Int32          // 0 until known, then 1 for no and 2 for yes
+	Usual  Usual
+	exits  atomic.Int32 // 0 until known, then 1 for no and 2 for yes
 	checks atomic.Int32
 	inSink atomic.Bool
 }
@@ -142,11 +142,16 @@ type key struct {
 
 const maxCached = 4096
 
-// Route returns the route for an event from a site.
-func (t *Table) Route(cache *Cache, s *Site, level slog.Level, component string) *Route {
-	usual := s.usual.Load()
-	if usual != nil && usual.Event.Level == level && usual.Event.Component == component {
-		return usual
+// Usual holds the first route of each type that a site or a logger took,
+// which is most likely the next one too.
+type Usual [event.Meta - event.Debug]atomic.Pointer[Route]
+
+// Route returns the route of a level and component.
+func (t *Table) Route(cache *Cache, usual *Usual, level slog.Level, component string) *Route {
+	slot := &usual[event.TypeOf(level)-event.Debug]
+	first := slot.Load()
+	if first != nil && first.Event.Level == level && first.Event.Component == component {
+		return first
 	}
 	r := cache.routes[key{level, component}]
 	if r == nil {
@@ -156,8 +161,8 @@ func (t *Table) Route(cache *Cache, s *Site, level slog.Level, component string)
 		r = t.newRoute(level, strings.Clone(component))
 		cache.routes[key{level, r.Event.Component}] = r
 	}
-	if usual == nil {
-		s.usual.Store(r)
+	if first == nil {
+		slot.Store(r)
 	}
 	return r
 }

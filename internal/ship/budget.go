@@ -10,9 +10,9 @@ const (
 	budgetShare = 50 // one part in this many of the time that passes is added
 	budgetCap   = 50 * time.Millisecond
 
-	// A wait takes microseconds unless the machine is busy. What one takes
-	// beyond usualWait comes out of a slack first, so that a hiccup does not
-	// cost a quiet program its last lines.
+	// A wait takes microseconds unless the machine is busy. What a quiet
+	// program's takes beyond usualWait comes out of a slack first, so that a
+	// hiccup does not cost it its last lines.
 	usualWait  = 250 * time.Microsecond
 	slackStart = 100 * time.Millisecond
 	slackShare = 500
@@ -32,7 +32,7 @@ type budget struct {
 }
 
 // charge takes a wait off the budget. Waits that overlap are paid for once.
-func (b *budget) charge(start time.Time, took time.Duration) {
+func (b *budget) charge(start time.Time, took time.Duration, quiet bool) {
 	end := start.Add(took)
 	if !b.charged.IsZero() {
 		passed := max(end.Sub(b.charged), 0)
@@ -40,7 +40,10 @@ func (b *budget) charge(start time.Time, took time.Duration) {
 		b.used = max(b.used-passed/budgetShare, budgetStart-budgetCap)
 		b.slack = max(b.slack-passed/slackShare, 0)
 	}
-	excused := min(max(took-usualWait, 0), slackStart-b.slack)
+	var excused time.Duration
+	if quiet {
+		excused = min(max(took-usualWait, 0), slackStart-b.slack)
+	}
 	b.charged, b.slack, b.used = end, b.slack+excused, b.used+took-excused
 	if debt := b.used - budgetStart; debt > 0 {
 		b.closeFor(debt * budgetShare)

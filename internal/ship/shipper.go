@@ -47,11 +47,12 @@ type Stats struct {
 // A Shipper takes events from any goroutine. It holds them until it is started
 // with Dial, Borrow or Serve.
 type Shipper struct {
-	config Config
-	wake   chan struct{} // holds one call for the courier
-	ctx    context.Context
-	stop   context.CancelFunc
-	tasks  sync.WaitGroup
+	config  Config
+	maxLine int
+	wake    chan struct{} // holds one call for the courier
+	ctx     context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
 
 	routine, errors budget
 	crowded         atomic.Bool // mirrors the spool
@@ -94,6 +95,7 @@ func New(config Config) *Shipper {
 	s := &Shipper{config: config, wake: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.store = spool.NewStore(config.Dir, config.SpoolSize, config.Trouble)
+	s.maxLine = s.store.MaxRecord() - len(`,"seq":18446744073709551615}`+"\n")
 	orphans := s.store.FindOrphans()
 	s.store.Count(orphans)
 	s.recovering = len(orphans) > 0
@@ -102,9 +104,7 @@ func New(config Config) *Shipper {
 }
 
 // MaxLine returns the size of the longest line that Append takes.
-func (s *Shipper) MaxLine() int {
-	return s.store.MaxRecord() - len(`,"seq":18446744073709551615}`+"\n")
-}
+func (s *Shipper) MaxLine() int { return s.maxLine }
 
 // ErrClosed is the error of what comes after Close.
 var ErrClosed = errors.New("the handler is closed")

@@ -20,6 +20,10 @@ const (
 	// DrainLimit is the longest that Close and fatal events wait.
 	DrainLimit = 10 * time.Second
 
+	// A program is quiet or in a flood by how many of its events have not left.
+	quietBacklog = 4
+	floodBacklog = 256
+
 	// An exit resets the connection, and the server may then discard what it
 	// has not read. Behind a backlog of this size, an error waits until it has.
 	riskyBacklog = 64 << 10
@@ -94,7 +98,8 @@ func (s *Shipper) AwaitLeft(t event.Type, seq uint64) {
 func (s *Shipper) awaitLeft(b *budget, seq uint64, isError bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.sluggish || s.closed || s.stalledLocked() {
+	backlog := seq - min(seq, s.left)
+	if s.sluggish || s.closed || s.stalledLocked() || backlog > floodBacklog && !isError {
 		b.rest()
 		return
 	}
@@ -124,7 +129,7 @@ func (s *Shipper) awaitLeft(b *budget, seq uint64, isError bool) {
 		s.confirmWaiters--
 	}
 	if !first {
-		b.charge(start, time.Since(start))
+		b.charge(start, time.Since(start), backlog <= quietBacklog)
 	}
 }
 
