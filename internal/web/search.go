@@ -43,7 +43,7 @@ func (h *Handler) serveEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	cursor := s.values.Get("cursor")
-	if _, err := search.ParseCursor(cursor); cursor != "" && err != nil {
+	if _, err := search.ParseCursor(cursor, math.MaxUint64); cursor != "" && err != nil {
 		return &query.Error{Part: "cursor", Err: err}
 	}
 
