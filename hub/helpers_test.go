@@ -21,6 +21,7 @@ import (
 	"github.com/shout/shout/hub"
 	"github.com/shout/shout/internal/admin"
 	"github.com/shout/shout/internal/natstest"
+	"github.com/shout/shout/sink"
 )
 
 // A site is a directory with a settings file, in which hubs run one after another.
@@ -153,4 +154,13 @@ func patient(t *testing.T) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), natstest.Patience)
 	t.Cleanup(cancel)
 	return ctx
+}
+
+func sinkOf(each func(event.Event)) sink.Sink {
+	return sink.Func(func(_ context.Context, events []event.Event) error {
+		for _, e := range events {
+			each(e)
+		}
+		return nil
+	})
 }

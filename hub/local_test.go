@@ -23,7 +23,6 @@ import (
 	"github.com/shout/shout/hub"
 	"github.com/shout/shout/internal/control"
 	"github.com/shout/shout/internal/natstest"
-	"github.com/shout/shout/sink"
 )
 
 const toFile = "routes: [{name: all, filter: {types: all}, sinks: [{file: DIR/all.log}]}]\n"
@@ -147,13 +146,4 @@ func TestCollectingCanBeTurnedOff(t *testing.T) {
 	require.NoError(t, s.child("hello").Run())
 	s.send("ingested")
 	s.awaitFile("all.log", "ingested")
-}
-
-func sinkOf(each func(event.Event)) sink.Sink {
-	return sink.Func(func(_ context.Context, events []event.Event) error {
-		for _, e := range events {
-			each(e)
-		}
-		return nil
-	})
 }
