@@ -19,8 +19,8 @@ export function gate() {
         ${logo}
         <h1>${wrong ? 'The hub refused this token' : 'This page needs the hub’s token'}</h1>
         ${wrong ? html`<p class="problem" role="alert">${icon('alert')}It may be mistyped, replaced, or another hub’s.</p>` : nothing}
-        <p>Open the link that <code>shout serve</code> printed when it started, or paste the link or its token here.
-          It stays in this browser.</p>
+        <p>On the hub’s machine, <code>shout status -link</code> prints a link with the token. Open it, or paste it here.
+          The token stays in this browser.</p>
         <div>
           <input name="token" type="password" aria-label="Token or link" placeholder="Token or link" autocomplete="off" required autofocus>
           <button class="primary">Open</button>
