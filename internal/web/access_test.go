@@ -40,7 +40,7 @@ func TestFeedTakesTheTokenAsASubprotocol(t *testing.T) {
 	}
 	socket, _, err := dial(token)
 	require.NoError(t, err)
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	assert.Equal(t, "shout.v1", socket.Subprotocol())
 
 	_, response, err := dial("wrong")

@@ -56,7 +56,7 @@ func (h *Handler) serveFeed(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return nil // Accept has answered
 	}
-	defer socket.CloseNow()
+	defer func() { _ = socket.CloseNow() }()
 	pump(socket.CloseRead(r.Context()), socket, out, subscription)
 	return nil
 }

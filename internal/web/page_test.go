@@ -20,6 +20,12 @@ import (
 // loadedRows is the message of each row that the page holds, in sight or not.
 const loadedRows = `import('./static/js/app.js').then(({app}) => app.session.rows.items.map((row) => row.message ?? 'notice'))`
 
+// scrollToStart scrolls up until the history ends. The page hears of a scroll in the next frame.
+func (b *tab) scrollToStart() {
+	b.t.Helper()
+	expect(b, true, `(list.scrollTop = 0, new Promise(requestAnimationFrame).then(() => list.textContent.includes('Start of the history')))`)
+}
+
 func TestPageShowsHistoryThenLiveEvents(t *testing.T) {
 	s := newSite(t)
 	s.log(numbered(1, 2)...)
@@ -43,7 +49,7 @@ func TestPageLoadsHistoryOnScrollingBack(t *testing.T) {
 	b.see(".status", "600 rows")
 	b.see(".row", "line 701")
 	b.see(".mode", "Paused")
-	expect(b, true, `(list.scrollTop = 0, list.textContent.includes('Start of the history'))`)
+	b.scrollToStart()
 	expect(b, messagesOf(numbered(1, 1000)), loadedRows)
 }
 
@@ -51,12 +57,12 @@ func TestPageLetsOldRowsGoAndFindsThemAgain(t *testing.T) {
 	s := newSite(t)
 	s.log(numbered(1, 3000)...)
 	b := s.open("")
-	expect(b, true, `(list.scrollTop = 0, list.textContent.includes('Start of the history'))`)
+	b.scrollToStart()
 	b.press("G")
 	s.log(numbered(3001, 3200)...)
 	b.see(".row", "line 3200")
 	expect(b, messagesOf(numbered(201, 3200)), loadedRows)
-	expect(b, true, `(list.scrollTop = 0, list.textContent.includes('Start of the history'))`)
+	b.scrollToStart()
 	expect(b, messagesOf(numbered(1, 3200)), loadedRows)
 }
 

@@ -221,7 +221,7 @@ func (s *site) feed(parameters string) *liveFeed {
 	socket, _, err := websocket.Dial(s.t.Context(), s.url+"/api/feed?"+parameters,
 		&websocket.DialOptions{HTTPHeader: http.Header{"Authorization": {"Bearer " + token}}})
 	require.NoError(s.t, err)
-	s.t.Cleanup(func() { socket.CloseNow() })
+	s.t.Cleanup(func() { _ = socket.CloseNow() })
 	socket.SetReadLimit(-1)
 	return &liveFeed{t: s.t, socket: socket}
 }

@@ -99,7 +99,7 @@ function settle(session, sight) {
   const element = scroller();
   if (!element) return;
   // Setting it needlessly would stop a smooth scroll.
-  if (Math.abs(element.scrollTop - top) >= 1) element.scrollTop = top;
+  if (drawn.items.length > 0 && Math.abs(element.scrollTop - top) >= 1) element.scrollTop = top;
   if (element.clientHeight !== sight) redraw();
   else reveal = undefined;
   const wanted = session.following ? session.rows.items.length * rowHeight() < sight : top < LOAD_AHEAD * rowHeight();
@@ -110,7 +110,7 @@ function settle(session, sight) {
 function onScroll({ target }) {
   const { session, items, first } = drawn;
   const moved = target.scrollTop - top;
-  if (Math.abs(moved) < 1) return;
+  if (items.length === 0 || Math.abs(moved) < 1) return;
   top = target.scrollTop;
   anchor = { row: items[0], offset: top - first * rowHeight() };
   const atEnd = target.scrollHeight - target.clientHeight - top < 2;
