@@ -75,11 +75,9 @@ func TestASuspendedTailReportsItsGapAndGoesOn(t *testing.T) {
 	}
 	w.flush(h)
 	require.NoError(t, p.Process.Signal(syscall.SIGCONT))
-	require.Eventually(t, func() bool {
-		log.Info("afterwards")
-		return strings.Contains(p.stdout.String(), "afterwards")
-	}, natstest.Patience, 10*time.Millisecond)
 	p.await(&p.stderr, "gap:")
+	log.Info("afterwards")
+	p.await(&p.stdout, "afterwards")
 }
 
 func TestDebugOnDemand(t *testing.T) {

@@ -23,6 +23,14 @@ import (
 const closeTime = time.Second
 
 func (t *tail) readBus(ctx context.Context) error {
+	err := t.subscribe(ctx)
+	if errors.Is(err, nats.ErrPermissionViolation) {
+		return fmt.Errorf("%s does not let this user read the events (a hub wants nats://TOKEN@host): %w", t.Bus, err)
+	}
+	return err
+}
+
+func (t *tail) subscribe(ctx context.Context) error {
 	if t.Last != nil && *t.Last == 0 {
 		if t.Since = (time.Time{}); !t.Follow {
 			return nil
@@ -125,7 +133,7 @@ func (t *tail) connect() (*nats.Conn, error) {
 			ofEvents := slices.ContainsFunc(subjects, func(s string) bool { return strings.Contains(err.Error(), strconv.Quote(s)) })
 			cause, _, ofStream := strings.Cut(err.Error(), "$JS.") // what follows differs at each try
 			if errors.Is(err, nats.ErrPermissionViolation) && (ofEvents || ofStream && t.wantsHistory()) {
-				t.stop(fmt.Errorf("%s does not let this user read the events (a hub wants nats://TOKEN@host): %w", t.Bus, err))
+				t.stop(err)
 			} else if _, again := told.LoadOrStore(cause, true); !again && !errors.Is(err, nats.ErrSlowConsumer) {
 				t.screen.note("%v", err) // a slow consumer is reported as a gap
 			}
