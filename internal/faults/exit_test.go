@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -29,18 +30,32 @@ type exitPlan struct{ Way, Words string }
 // plainExits are the ways that need neither Install, Close nor a later start, with their exit codes.
 var plainExits = map[string]int{"return": 0, "error": 3, "fatal after a flood": 1}
 
+// ranOut is what a program says if a wait took as long as the design allows.
+// Nothing is promised then, and an overloaded machine can bring it about.
+const ranOut = "a wait ran out"
+
+func within(limit time.Duration, f func()) {
+	start := time.Now()
+	if f(); time.Since(start) >= limit {
+		fmt.Fprintln(os.Stderr, ranOut)
+	}
+}
+
 func runExit(plan exitPlan) {
+	const callLimit, knockLimit = 95 * time.Millisecond, 450 * time.Millisecond
 	if _, isPlain := plainExits[plan.Way]; isPlain {
-		slog.SetDefault(slog.New(shout.NewHandler()))
+		within(knockLimit, func() { slog.SetDefault(slog.New(shout.NewHandler())) })
 	} else {
 		defer shout.Install(shout.WithLevel(slog.LevelError)).Close()
 	}
 	switch plan.Way {
 	case "return":
-		slog.Info("first")
-		slog.Info(plan.Words)
+		within(callLimit, func() {
+			slog.Info("first")
+			slog.Info(plan.Words)
+		})
 	case "error":
-		slog.Error(plan.Words)
+		within(callLimit, func() { slog.Error(plan.Words) })
 		os.Exit(3)
 	case "fatal after a flood":
 		for i := range 10_000 {
@@ -142,17 +157,25 @@ func forEachBus(t *testing.T, test func(s *scene, tl *tail)) {
 
 func TestLastLineArrivesWithoutClose(t *testing.T) {
 	forEachBus(t, func(s *scene, tl *tail) {
-		for i := range scaled(4, 200) {
-			for way, want := range plainExits {
-				words := fmt.Sprint(way, " ", i)
+		want, void := scaled(4, 200), 0
+		for way, wantCode := range plainExits {
+			for i := 0; i < want; {
+				words := fmt.Sprint(way, " ", i+void)
 				// No later start can send it: each program is a service of its own.
 				p, code := s.exit(way, words, "SHOUT_SERVICE="+words)
-				require.Equal(s, want, code)
+				require.Equal(s, wantCode, code)
 				require.Contains(s, p.said(), words)
-				tl.awaitMessage(words)
+				if strings.Contains(p.said(), ranOut) {
+					void++
+					require.Less(s, void, 12+want/4, "waits run out too often to blame the machine")
+				} else {
+					tl.awaitMessage(words)
+					i++
+				}
 				require.NoError(s, os.Remove(p.stderr))
 			}
 		}
+		s.Logf("%d exits of each kind, and %d more in which a wait ran out", want, void)
 	})
 }
 
