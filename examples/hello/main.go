@@ -24,7 +24,7 @@ func (Greeter) greet(name string) {
 
 func main() {
 	// With the console off, a line can only show by way of the bus.
-	h := shout.Install(shout.WithConsole(shout.ConsoleOff))
+	h := shout.Install(shout.WithURL(""), shout.WithConsole(shout.ConsoleOff))
 	if _, err := h.Subscribe(text.New(os.Stdout), event.Filter{Types: event.Common}); err != nil {
 		log.Fatal(err)
 	}
