@@ -11,9 +11,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/shout/shout/cmd/shout-tail/internal/tail"
 	"github.com/shout/shout/internal/cli"
 	"github.com/shout/shout/internal/query"
-	"github.com/shout/shout/internal/tail"
 )
 
 const help = `

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/shout/shout/internal/child"
+	"github.com/shout/shout/cmd/shout/internal/child"
 	"github.com/shout/shout/internal/cli"
 )
 

@@ -17,9 +17,9 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/post"
 	"github.com/shout/shout/internal/resume"
 	"github.com/shout/shout/sink"
+	"github.com/shout/shout/sink/internal/post"
 )
 
 // requestSize is about how many bytes go into one request, before compression.

@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/post"
 	"github.com/shout/shout/internal/resume"
 	"github.com/shout/shout/sink"
+	"github.com/shout/shout/sink/internal/post"
 )
 
 const defaultInterval = 10 * time.Second

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shout/shout/cmd/shout-tail/internal/tally"
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/tally"
 )
 
 func add(t *testing.T, counts *tally.Tally, n int, e event.Event) {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shout/shout/internal/post"
+	"github.com/shout/shout/sink/internal/post"
 )
 
 func target(t *testing.T, url string, s post.Settings) *post.Target {

@@ -9,9 +9,9 @@ import (
 	"os"
 	"time"
 
+	"github.com/shout/shout/cmd/shout-tail/internal/logfiles"
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/conn"
-	"github.com/shout/shout/internal/logfiles"
 	"github.com/shout/shout/internal/query"
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/text"

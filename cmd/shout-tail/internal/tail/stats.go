@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/shout/shout/internal/tally"
+	"github.com/shout/shout/cmd/shout-tail/internal/tally"
 )
 
 // How often live statistics are shown: in place, and one after the other.

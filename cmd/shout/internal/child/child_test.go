@@ -21,8 +21,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shout/shout"
+	"github.com/shout/shout/cmd/shout/internal/child"
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/child"
 	"github.com/shout/shout/internal/conn"
 	"github.com/shout/shout/internal/encode"
 	"github.com/shout/shout/internal/natstest"

@@ -9,9 +9,9 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/shout/shout/cmd/shout-tail/internal/tail"
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/query"
-	"github.com/shout/shout/internal/tail"
 )
 
 func BenchmarkFiles(b *testing.B) {

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shout/shout/cmd/shout-tail/internal/logfiles"
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/logfiles"
 	"github.com/shout/shout/internal/natstest"
 	"github.com/shout/shout/sink"
 )
