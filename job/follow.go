@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/encode"
 	"github.com/shout/shout/internal/trouble"
 	"github.com/shout/shout/sink"
@@ -182,7 +183,7 @@ func (f *follower) awaitEnd(s *store, sub *sink.Subscription) ended {
 	if err != nil {
 		return ended{err: err}
 	}
-	sleep(f.ctx, eventDelay)
+	ctxtime.Sleep(f.ctx, eventDelay)
 	if _ = sub.Flush(f.ctx); f.ctx.Err() != nil { // if it fails, the outcome is all there is
 		return ended{err: f.ctx.Err()}
 	}

@@ -11,6 +11,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -87,7 +89,7 @@ func (p *puller) run(ctx context.Context) error {
 		case p.nc.IsClosed():
 			return p.explain("take jobs", nats.ErrConnectionClosed)
 		case !p.nc.IsConnected(): // requests would pile up in the client
-			sleep(ctx, retryGap)
+			ctxtime.Sleep(ctx, retryGap)
 		default:
 			if err := p.pull(ctx, n, ahead); err != nil {
 				p.recover(ctx, err)
@@ -172,7 +174,7 @@ func (p *puller) receive(msg *nats.Msg) {
 // consumer in case the server has lost them.
 func (p *puller) recover(ctx context.Context, cause error) {
 	p.trouble.Raise("pull", p.explain("take jobs", cause))
-	sleep(ctx, retryGap)
+	ctxtime.Sleep(ctx, retryGap)
 	for _, config := range p.streams() {
 		if _, err := p.ensure(ctx, config); err != nil {
 			return

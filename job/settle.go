@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -96,7 +98,7 @@ func (w *worker) storeBatch(ctx context.Context, b *batch) bool {
 			}
 			w.trouble.Raise("outcomes", w.explain("store outcomes", err))
 		}
-		sleep(ctx, retryGap)
+		ctxtime.Sleep(ctx, retryGap)
 	}
 	return false
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/conn"
+	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/trouble"
 )
 
@@ -124,7 +125,7 @@ func (s *store) ensure(ctx context.Context, config jetstream.StreamConfig) (jets
 		case config.Replicas > 1 && (hasCode(err, codeNotClustered) || hasCode(err, codeTooFewPeers)):
 			config.Replicas = 1
 		case (hasCode(err, codeUnavailable) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse)) && time.Now().Before(deadline):
-			sleep(ctx, retryGap)
+			ctxtime.Sleep(ctx, retryGap)
 		case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 			return nil, ErrNoJetStream
 		case err == nil && !slices.Contains(stream.CachedInfo().Config.Subjects, config.Subjects[0]):
@@ -162,11 +163,4 @@ func (s *store) explain(action string, err error) error {
 func hasCode(err error, code jetstream.ErrorCode) bool {
 	var api *jetstream.APIError
 	return errors.As(err, &api) && api.ErrorCode == code
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // A job that kills its workers must not do so for ever. Past suspectDeliveries
@@ -113,7 +115,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 // outwait calls giveUp once shutdown has had nothing but the server to wait
 // for, for as long as patience.
 func (w *worker) outwait(giveUp func()) {
-	for last := time.Now(); w.storing.Err() == nil; sleep(w.storing, retryGap) {
+	for last := time.Now(); w.storing.Err() == nil; ctxtime.Sleep(w.storing, retryGap) {
 		if w.calling.Load() > 0 {
 			last = time.Now()
 		} else if time.Since(last) > patience {

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // takeover is how long the server waits for a silent reader, before it gives
@@ -215,7 +217,7 @@ func (d *Durable) fillIn(ctx context.Context, pace func() error) error {
 // keepMessages stops the server from giving a group's messages to another
 // member while this one is still at work on them.
 func (d *Durable) keepMessages(ctx context.Context) {
-	for d.config.Shared && sleep(ctx, takeover/3) {
+	for d.config.Shared && ctxtime.Sleep(ctx, takeover/3) {
 		d.mu.Lock()
 		unacked := slices.Clone(d.unacked)
 		d.mu.Unlock()
@@ -278,7 +280,7 @@ func (d *Durable) Leave() {
 		// The server takes acknowledgements in the background. The next reader must find them.
 		for {
 			info, err := d.current.info(ctx)
-			if err != nil || d.config.Shared || info.AckFloor.Stream >= d.acked || !sleep(ctx, 2*time.Millisecond) {
+			if err != nil || d.config.Shared || info.AckFloor.Stream >= d.acked || !ctxtime.Sleep(ctx, 2*time.Millisecond) {
 				break
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // A Bus is the connection, and the part of it that a reader wants.
@@ -76,7 +77,7 @@ func (b *bookmark) retry(ctx context.Context, err error) bool {
 	if b.failures++; b.failures == 3 {
 		b.queue.report(err)
 	}
-	return sleep(ctx, min(50*time.Millisecond<<min(b.failures-1, 5), time.Second)) && awaitConnection(ctx, b.Conn)
+	return ctxtime.Sleep(ctx, min(50*time.Millisecond<<min(b.failures-1, 5), time.Second)) && awaitConnection(ctx, b.Conn)
 }
 
 // awaitConnection reports false if ctx ends or the connection closes first.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -66,7 +68,7 @@ func (h *heard) keepUp(ctx context.Context, t *tap) {
 		case <-ctx.Done():
 			return
 		}
-		if !sleep(ctx, checkEvery) {
+		if !ctxtime.Sleep(ctx, checkEvery) {
 			return
 		}
 		until := time.Now().Add(-transit)

@@ -105,13 +105,3 @@ func roundTrip(ctx context.Context, nc *nats.Conn) error {
 	defer cancel()
 	return nc.FlushWithContext(ctx)
 }
-
-// sleep reports false if ctx ends first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

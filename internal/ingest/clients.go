@@ -10,6 +10,8 @@ import (
 
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 	"golang.org/x/time/rate"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -111,7 +113,7 @@ func (c *client) pace(ctx context.Context, n, perSecond int) (waited bool) {
 	limiter := c.events.of(perSecond, time.Second)
 	for ; n > 0; n -= perSecond {
 		if delay := limiter.ReserveN(time.Now(), min(n, perSecond)).Delay(); delay > 0 {
-			sleep(ctx, delay)
+			ctxtime.Sleep(ctx, delay)
 			waited = true
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -119,7 +121,7 @@ func (s *Server) Serve(l net.Listener) error {
 			return err
 		default: // such as too many open files
 			s.log.Warn("cannot accept a connection", "error", err)
-			sleep(s.draining, time.Second)
+			ctxtime.Sleep(s.draining, time.Second)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/wire"
 )
 
@@ -43,7 +44,7 @@ type uplink struct {
 
 // connect waits for the first connection, and learns what the server takes.
 func (u *uplink) connect(ctx context.Context) {
-	for start := time.Now(); u.prepare(ctx) != nil && sleep(ctx, minPause); {
+	for start := time.Now(); u.prepare(ctx) != nil && ctxtime.Sleep(ctx, minPause); {
 		if time.Since(start) > maxPause {
 			u.report(cmp.Or(u.nc.LastError(), errNotConnected))
 		}
@@ -74,7 +75,7 @@ func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed i
 		}
 		if len(again) == len(messages) {
 			u.lookUpAt = time.Time{}
-			sleep(ctx, pause)
+			ctxtime.Sleep(ctx, pause)
 		}
 		messages = again
 	}
@@ -140,14 +141,4 @@ func (u *uplink) prepare(ctx context.Context) error {
 	}
 	u.maxBody, u.lookUpAt = max(limit-wire.HeaderRoom, minBody), time.Now().Add(next)
 	return nil
-}
-
-// sleep reports whether ctx outlasted d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/wire"
 )
 
@@ -78,9 +79,7 @@ func eventsOf(parts ...*nats.Msg) (events []event.Event) {
 // forward returns once the stream has the messages as they are, or Close has given up.
 func (p *program) forward(messages []*nats.Msg) {
 	for left := p.attempt(messages); len(left) > 0; left = p.attempt(left) {
-		select {
-		case <-time.After(250 * time.Millisecond):
-		case <-p.ctx.Done():
+		if !ctxtime.Sleep(p.ctx, 250*time.Millisecond) {
 			p.config.Log.Error("gave up on a local program's events", "pid", p.link.PID, "messages", len(left))
 			return
 		}

@@ -10,6 +10,8 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // Limits bound a stream. The oldest events go first.
@@ -68,10 +70,8 @@ func Shared(ctx context.Context, js jetstream.JetStream, prefix string, limits L
 		if !passing || time.Now().After(deadline) {
 			return name, err
 		}
-		select {
-		case <-ctx.Done():
+		if !ctxtime.Sleep(ctx, 250*time.Millisecond) {
 			return "", ctx.Err()
-		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }

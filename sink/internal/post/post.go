@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -159,10 +161,7 @@ func BlamesBody(err error, overdue bool) bool {
 // WaitUntil returns nil at a time, or the error of ctx if that is done first.
 func WaitUntil(ctx context.Context, at time.Time) error {
 	if wait := time.Until(at); wait > 0 {
-		select {
-		case <-time.After(wait):
-		case <-ctx.Done():
-		}
+		ctxtime.Sleep(ctx, wait)
 	}
 	return ctx.Err()
 }

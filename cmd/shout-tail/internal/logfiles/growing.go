@@ -6,6 +6,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const pollEvery = 100 * time.Millisecond
@@ -34,10 +36,8 @@ func (g *growing) Read(p []byte) (int, error) {
 			}
 		}
 		g.atEnd()
-		select {
-		case <-g.ctx.Done():
+		if !ctxtime.Sleep(g.ctx, pollEvery) {
 			return 0, g.ctx.Err()
-		case <-time.After(pollEvery):
 		}
 	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // KeepRunningOnBrokenPipe makes a write to a closed pipe fail instead of
@@ -28,10 +30,8 @@ func watchReader(ctx context.Context, out *os.File, left func()) {
 	}
 	raw, err := out.SyscallConn()
 	for err == nil {
-		select {
-		case <-ctx.Done():
+		if !ctxtime.Sleep(ctx, 200*time.Millisecond) {
 			return
-		case <-time.After(200 * time.Millisecond):
 		}
 		err = raw.Control(func(fd uintptr) {
 			state := []unix.PollFd{{Fd: int32(fd), Events: unix.POLLOUT}}
