@@ -64,7 +64,7 @@ func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed i
 			case err == nil:
 			case ctx.Err() != nil:
 				failed, cause = failed+messages[i].Events, ErrClosed
-			case isFinal(err):
+			case IsTooLarge(err), errors.Is(err, nats.ErrPermissionViolation):
 				failed, cause, trouble = failed+messages[i].Events, err, err
 			default:
 				again, trouble = append(again, messages[i]), cmp.Or(trouble, err)
@@ -82,10 +82,10 @@ func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed i
 	return failed, cause
 }
 
-func isFinal(err error) bool {
+// IsTooLarge reports whether the server or a stream refused a message for its size.
+func IsTooLarge(err error) bool {
 	apiErr, ok := errors.AsType[*jetstream.APIError](err)
-	return ok && apiErr.ErrorCode == errCodeMessageTooLarge ||
-		errors.Is(err, nats.ErrMaxPayload) || errors.Is(err, nats.ErrPermissionViolation)
+	return ok && apiErr.ErrorCode == errCodeMessageTooLarge || errors.Is(err, nats.ErrMaxPayload)
 }
 
 func (u *uplink) report(trouble error) {

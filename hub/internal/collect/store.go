@@ -2,7 +2,6 @@ package collect
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"slices"
 	"strings"
@@ -13,10 +12,9 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/ctxtime"
+	"github.com/shout/shout/internal/ingest"
 	"github.com/shout/shout/internal/wire"
 )
-
-const errCodeMessageTooLarge jetstream.ErrorCode = 10054
 
 // storeAll stores the batches, one whole send or more at a time. A send with a
 // part that is too large for the stream is packed anew, all of it, since its
@@ -115,11 +113,10 @@ func (p *program) attempt(batch []*nats.Msg) (failed []*nats.Msg) {
 				err = p.ctx.Err()
 			}
 		}
-		refusal, refused := errors.AsType[*jetstream.APIError](err)
 		switch {
 		case err == nil:
 			p.stored.Add(countEvents(m))
-		case errors.Is(err, nats.ErrMaxPayload), refused && refusal.ErrorCode == errCodeMessageTooLarge:
+		case ingest.IsTooLarge(err):
 			p.repack(eventsOf(m)) // the limit has just been lowered
 		default:
 			failed = append(failed, m)
