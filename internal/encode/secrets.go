@@ -11,6 +11,9 @@ import (
 // masked replaces the value of a secret.
 const masked = `"[REDACTED]"`
 
+// space is what may stand between the tokens of a value.
+const space = " \t\r"
+
 // DefaultSecrets are the keys that plainly name a secret.
 var DefaultSecrets = []string{
 	"password", "passwd", "passphrase", "secret", "secret_key", "client_secret", "api_secret",
@@ -83,10 +86,30 @@ func (s *Secrets) lookUp(key string) bool {
 
 // Mask returns v with the value of each secret key replaced, at any depth.
 func (s *Secrets) Mask(v event.Value) event.Value {
-	if s == nil || !s.mayBeWithin(string(v)) || !s.within(v) {
+	if s == nil || !s.mayBeWithin(string(v)) {
 		return v
 	}
-	return event.Value(s.appendMasked(make([]byte, 0, len(v)), v))
+	// One pass from string to string, so that depth costs nothing.
+	var b []byte
+	uncopied := string(v)
+	for rest := uncopied; ; {
+		text, after := event.CutValue(rest[max(strings.IndexByte(rest, '"'), 0):])
+		if text.Kind() != event.KindString {
+			break
+		}
+		var isKey bool
+		if rest, isKey = strings.CutPrefix(strings.TrimLeft(after, space), ":"); isKey && s.Has(text.Text()) {
+			rest = strings.TrimLeft(rest, space)
+			if secret, after := event.CutValue(rest); secret != "" {
+				b = append(append(b, uncopied[:len(uncopied)-len(rest)]...), masked...)
+				rest, uncopied = after, after
+			}
+		}
+	}
+	if b == nil {
+		return v
+	}
+	return event.Value(append(b, uncopied...))
 }
 
 // mayBeWithin is a quick test that looks only at the strings before colons.
@@ -97,7 +120,7 @@ func (s *Secrets) mayBeWithin(json string) bool {
 		}
 		switch end := i - 1; {
 		case json[end] <= ' ': // a key may come before the space
-			if strings.HasSuffix(strings.TrimRight(json[:end], " \t\r"), `"`) {
+			if strings.HasSuffix(strings.TrimRight(json[:end], space), `"`) {
 				return true
 			}
 		case json[end] == '"' && !s.endsUnlikeAny(json[:end]):
@@ -108,57 +131,4 @@ func (s *Secrets) mayBeWithin(json string) bool {
 		}
 	}
 	return false
-}
-
-func (s *Secrets) within(v event.Value) bool {
-	for key, value := range v.Members() {
-		if s.Has(key) || value.Kind() >= event.KindArray && s.within(value) {
-			return true
-		}
-	}
-	for value := range v.Elements() {
-		if value.Kind() >= event.KindArray && s.within(value) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *Secrets) appendMasked(b []byte, v event.Value) []byte {
-	if v.Kind() < event.KindArray {
-		return append(b, v...)
-	}
-	b = append(b, v[0])
-	for i, item := range itemsOf(v) {
-		if b = item.appendKey(b, i, v); v.Kind() == event.KindObject && s.Has(item.Key) {
-			b = append(b, masked...)
-		} else {
-			b = s.appendMasked(b, item.Value)
-		}
-	}
-	return append(b, v[len(v)-1])
-}
-
-// An item is a member of an object, or an element of an array.
-type item event.Member
-
-func itemsOf(v event.Value) (items []item) {
-	for key, value := range v.Members() {
-		items = append(items, item{key, value})
-	}
-	for value := range v.Elements() {
-		items = append(items, item{Value: value})
-	}
-	return items
-}
-
-// appendKey appends what goes before the value of the i'th item of parent.
-func (it item) appendKey(b []byte, i int, parent event.Value) []byte {
-	if i > 0 {
-		b = append(b, ',')
-	}
-	if parent.Kind() == event.KindObject {
-		b = append(event.AppendString(b, it.Key), ':')
-	}
-	return b
 }

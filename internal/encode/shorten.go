@@ -18,6 +18,9 @@ const (
 	// minShare is the least to which a value is cut. Below that, later items
 	// are left out.
 	minShare = 32
+	// maxShrinkDepth bounds the levels of a value that keep their shape when it
+	// is cut, since each of them costs a pass over all that it holds.
+	maxShrinkDepth = 16
 )
 
 // Shorten makes e's line, with its newline, at most limit bytes. It cuts the
@@ -51,10 +54,10 @@ func Shorten(e *event.Event, limit int) {
 	excess := len(e.AppendJSON(nil)) + 1 + len(event.Object(mark)) + 2*len(sizes) - limit
 	share := max(fairShare(sizes, sum(sizes)-excess), minShare)
 	for _, v := range values {
-		*v = shrink(*v, share)
+		*v = shrink(*v, share, 0)
 	}
 	for _, text := range texts {
-		*text = shrink(event.String(*text), share).Text()
+		*text = shrink(event.String(*text), share, 0).Text()
 	}
 
 	extra = extra[:0]
@@ -82,15 +85,15 @@ func fairShare(sizes []int, room int) int {
 	return slices.Max(sizes)
 }
 
-// shrink returns v in at most room bytes, which is minShare or more. Only a
-// number changes its kind.
-func shrink(v event.Value, room int) event.Value {
+// shrink returns v in at most room bytes, which is minShare or more. A number,
+// and an array or object that lies too deep, become text.
+func shrink(v event.Value, room, depth int) event.Value {
 	switch {
 	case len(v) <= room:
 		return v
-	case v.Kind() >= event.KindArray:
-		return shrinkItems(v, room)
-	case v.Kind() == event.KindNumber:
+	case v.Kind() >= event.KindArray && depth < maxShrinkDepth:
+		return shrinkItems(v, room, depth)
+	case v.Kind() != event.KindString:
 		v = event.String(string(v))
 	}
 	// Cut the JSON text between characters and escapes.
@@ -109,7 +112,7 @@ func shrink(v event.Value, room int) event.Value {
 	return v[:end] + ellipsis + `"`
 }
 
-func shrinkItems(v event.Value, room int) event.Value {
+func shrinkItems(v event.Value, room, depth int) event.Value {
 	items := itemsOf(v)
 	rest := item{Key: ellipsis, Value: event.String(fmt.Sprint(len(items), " more"))}
 	room -= len("{}") + len(rest.appendKey(nil, 1, v)) + len(rest.Value)
@@ -133,11 +136,35 @@ func shrinkItems(v event.Value, room int) event.Value {
 	if len(kept) > 0 {
 		share := max(fairShare(sizes, room), minShare)
 		for i, it := range kept {
-			b = append(it.appendKey(b, i, v), shrink(it.Value, share)...)
+			b = append(it.appendKey(b, i, v), shrink(it.Value, share, depth+1)...)
 		}
 	}
 	if missing := len(items) - len(kept); missing > 0 {
 		b = event.AppendString(rest.appendKey(b, len(kept), v), fmt.Sprint(missing, " more"))
 	}
 	return event.Value(append(b, v[len(v)-1]))
+}
+
+// An item is a member of an object, or an element of an array.
+type item event.Member
+
+func itemsOf(v event.Value) (items []item) {
+	for key, value := range v.Members() {
+		items = append(items, item{key, value})
+	}
+	for value := range v.Elements() {
+		items = append(items, item{Value: value})
+	}
+	return items
+}
+
+// appendKey appends what goes before the value of the i'th item of parent.
+func (it item) appendKey(b []byte, i int, parent event.Value) []byte {
+	if i > 0 {
+		b = append(b, ',')
+	}
+	if parent.Kind() == event.KindObject {
+		b = append(event.AppendString(b, it.Key), ':')
+	}
+	return b
 }
