@@ -157,7 +157,7 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, mayWait bool)
 			break
 		}
 		if mayWait && !s.givingUpLocked() {
-			s.pauseLocked(maxWait)
+			s.awaitRoomLocked(maxWait)
 			continue
 		}
 		if loss = errDropLesser; t >= event.Warn {

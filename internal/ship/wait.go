@@ -79,8 +79,18 @@ func (s *Shipper) makeRoom() {
 		if patience <= 0 {
 			return
 		}
-		s.pauseLocked(patience)
+		s.awaitRoomLocked(patience)
 	}
+}
+
+// awaitRoomLocked pauses a caller that the spool has no room for. Progress is
+// owed from then on, even by a courier that is stuck in a dial or a write and
+// so cannot say that it is.
+func (s *Shipper) awaitRoomLocked(d time.Duration) {
+	if s.owedSince.IsZero() {
+		s.owedSince = time.Now()
+	}
+	s.pauseLocked(d)
 }
 
 // AwaitLeft waits until the event seq has left the process, if the budget for

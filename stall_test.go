@@ -1,0 +1,85 @@
+package shout_test
+
+import (
+	"net"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/shout/shout"
+	"github.com/shout/shout/internal/natstest"
+)
+
+// A freezer dials connections on which, once it is frozen, a write blocks
+// until the connection is closed.
+type freezer struct{ frozen chan struct{} }
+
+func newFreezer() freezer { return freezer{make(chan struct{})} }
+
+func (f freezer) freeze() { close(f.frozen) }
+
+func (f freezer) Dial(network, address string) (net.Conn, error) {
+	c, err := net.Dial(network, address)
+	closed := make(chan struct{})
+	return &freezingConn{c, f, closed, sync.OnceFunc(func() { close(closed) })}, err
+}
+
+type freezingConn struct {
+	net.Conn
+	freezer
+	closed chan struct{}
+	close  func()
+}
+
+func (c *freezingConn) Write(p []byte) (int, error) {
+	select {
+	case <-c.frozen:
+		<-c.closed
+	default:
+	}
+	return c.Conn.Write(p)
+}
+
+func (c *freezingConn) Close() error {
+	c.close()
+	return c.Conn.Close()
+}
+
+func returns(t *testing.T, f func()) {
+	t.Helper()
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		f()
+	}()
+	select {
+	case <-done:
+	case <-time.After(natstest.Patience):
+		require.Fail(t, "it does not return")
+	}
+}
+
+func TestAFullSpoolHoldsNoCallWhileTheShipperIsStuck(t *testing.T) {
+	t.Parallel()
+	for _, when := range []string{"connecting", "writing"} {
+		t.Run(when, func(t *testing.T) {
+			t.Parallel()
+			link := newFreezer()
+			if when == "connecting" {
+				link.freeze()
+			}
+			h, log := open(t, shout.WithURL(natstest.Run(t).URL()), shout.WithSpoolSize(1), shout.WithNATSOptions(nats.SetCustomDialer(link)))
+			if when == "writing" {
+				log.Info("first")
+				require.NoError(t, h.Flush(patient(t)))
+				link.freeze()
+			}
+			returns(t, func() { flood(log, 0, 2000) })
+			assert.NotZero(t, h.Stats().Dropped)
+		})
+	}
+}
