@@ -83,3 +83,22 @@ func TestAFullSpoolHoldsNoCallWhileTheShipperIsStuck(t *testing.T) {
 		})
 	}
 }
+
+func TestCloseCostsAWaitingCallOnlyItsOwnEvent(t *testing.T) {
+	t.Parallel()
+	h, log := open(t, shout.WithURL(natstest.New(t).URL()), shout.WithSpoolSize(1), shout.WithWaitWhenFull())
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for h.Stats().Dropped == 0 {
+			log.Info("kept")
+			log.Error("kept, and too large for the room that is left", "text", make([]int, 3000))
+		}
+	}()
+	eventually(t, func() bool { return h.Stats().Errors > 3 })
+	kept := h.Stats().Pending
+	require.Error(t, h.Close())
+	<-done
+	assert.GreaterOrEqual(t, h.Stats().Pending, kept)
+	assert.LessOrEqual(t, h.Stats().Dropped, uint64(2))
+}

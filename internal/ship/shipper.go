@@ -114,12 +114,6 @@ var ErrClosed = errors.New("the handler is closed")
 // returns it. After Close, seq is 0.
 func (s *Shipper) Append(t event.Type, subject, line []byte) (seq uint64, whole []byte) {
 	s.mu.Lock()
-	if s.closed {
-		s.stats.Logged++
-		s.stats.Dropped++
-		s.mu.Unlock()
-		return 0, line
-	}
 	seq, whole, err := s.appendLocked(t, subject, line, true)
 	s.mu.Unlock()
 	if err != nil {
@@ -143,9 +137,16 @@ var (
 	errDropProblem = errors.New("dropping warnings and errors too: the spool is full of them, and the broker takes none")
 )
 
-func (s *Shipper) appendLocked(t event.Type, subject, line []byte, mayWait bool) (seq uint64, whole []byte, loss error) {
+// appendLocked is Append. The shipper's own events, which are not fromCaller,
+// never wait for room and are taken after Drain too.
+func (s *Shipper) appendLocked(t event.Type, subject, line []byte, fromCaller bool) (seq uint64, whole []byte, loss error) {
 	r := spool.Record{Type: t, Subject: subject}
 	for {
+		if fromCaller && s.closed {
+			s.stats.Logged++
+			s.stats.Dropped++
+			return 0, line, nil
+		}
 		r.Seq = s.seq + 1
 		r.Data = append(encode.AppendUint(append(line, `,"seq":`...), r.Seq), '}', '\n')
 		if t < event.Warn && s.spool.Crowded() && s.givingUpLocked() {
@@ -156,7 +157,7 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, mayWait bool)
 		if s.spool.Append(&r) == nil {
 			break
 		}
-		if mayWait && !s.givingUpLocked() {
+		if fromCaller && !s.givingUpLocked() {
 			s.awaitRoomLocked(maxWait)
 			continue
 		}
@@ -192,7 +193,7 @@ func (s *Shipper) skipLocked() {
 
 // givingUpLocked reports whether events are dropped when there is no room.
 func (s *Shipper) givingUpLocked() bool {
-	return s.closed || !s.config.WaitWhenFull && s.stalledLocked()
+	return !s.config.WaitWhenFull && s.stalledLocked()
 }
 
 func (s *Shipper) lostLocked(events int) {
