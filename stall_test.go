@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +102,19 @@ func TestCloseCostsAWaitingCallOnlyItsOwnEvent(t *testing.T) {
 	<-done
 	assert.GreaterOrEqual(t, h.Stats().Pending, kept)
 	assert.LessOrEqual(t, h.Stats().Dropped, uint64(2))
+}
+
+func refusing(t *testing.T) shout.Option {
+	s := natstest.Run(t, withUsers(&server.Permissions{Publish: &server.SubjectPermission{Deny: []string{"shout.>"}}}))
+	return shout.WithURL(as("app:s3cret", s.URL()))
+}
+
+func TestFlushFailsWhileRefusedEventsAreTriedAgain(t *testing.T) {
+	t.Parallel()
+	h, log := open(t, refusing(t))
+	flood(log, 0, 10)
+	require.Error(t, h.Flush(patient(t)))
+	for refusals := h.Stats().Errors; h.Stats().Errors == refusals; time.Sleep(100 * time.Microsecond) {
+		require.ErrorContains(t, h.Flush(patient(t)), "10 events are not sent")
+	}
 }

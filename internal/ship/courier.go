@@ -263,6 +263,7 @@ func (c *courier) report(now time.Time) demand {
 	s.sluggish = s.sluggish && left <= s.left
 	s.left, s.settled = max(s.left, left), settled
 	s.unsettled, s.refused, s.anyRefused = c.inFlight, c.refusals.events, c.refusals.spool != nil
+	s.retrying = c.refusals.retrying()
 	s.recovering = s.recovering && !c.orphans.caughtUp || c.recovered != nil
 	s.starting = s.starting && s.recovering
 	if c.inFlight == 0 {

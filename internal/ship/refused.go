@@ -32,6 +32,9 @@ func (r *refusals) has(subject string) bool { return r.subjects[subject] }
 
 func (r *refusals) replaying() bool { return r.replayTo != 0 }
 
+// retrying reports whether a pass has messages whose fate is not known yet.
+func (r *refusals) retrying() bool { return r.replaying() || r.feed != nil && len(r.feed.sends) > 0 }
+
 // mayTell paces the warnings of lost events, which a refusal could make endless.
 func (r *refusals) mayTell(now time.Time, urgent bool) bool {
 	if !urgent && now.Sub(r.toldAt) < time.Second {

@@ -78,7 +78,8 @@ type progress struct {
 	settled    uint64 // and up to this one are confirmed, or set aside as refused
 	refused    uint64 // events of this process that are set aside
 	anyRefused bool
-	unsettled  int // bytes in flight
+	retrying   bool // refused events are on their way again
+	unsettled  int  // bytes in flight
 	owedSince  time.Time
 	starting   bool // the first connection and recovery are still waited for
 	recovering bool

@@ -164,7 +164,7 @@ func (s *Shipper) Flush(ctx context.Context) error {
 
 	start, target := time.Now(), s.seq
 	lastProgress, done := start, s.stats.Delivered+s.stats.Recovered+s.refused
-	for s.settled < target || s.recovering || s.untold > 0 {
+	for s.settled < target || s.recovering || s.retrying || s.untold > 0 {
 		if s.untold > 0 {
 			target = s.seq + 1 // the warning that is to come
 		}
