@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -37,7 +39,8 @@ type bus struct {
 	shipper     *ship.Shipper
 	beacon      *presence.Beacon
 	audience    *audience.Audience
-	fault       error // why there is no bus, if there is none
+	fault       error       // why there is no bus, if there is none
+	hungUp      atomic.Bool // Close has ended the connection ahead of the subscriptions
 
 	server interface { // nil unless it is embedded
 		Conn() (*nats.Conn, error)
@@ -114,7 +117,11 @@ func (b *bus) subscribe(s sink.Sink, filter event.Filter, options []sink.Option)
 	cause := fmt.Sprintf("subscribed sink (%T)", s)
 	defaults := []sink.Option{
 		sink.WithPrefix(b.prefix),
-		sink.WithErrorHandler(func(err error) { b.trouble.Raise(cause, fmt.Errorf("%s: %w", cause, err)) }),
+		sink.WithErrorHandler(func(err error) {
+			if !b.hungUp.Load() || !errors.Is(err, nats.ErrConnectionClosed) {
+				b.trouble.Raise(cause, fmt.Errorf("%s: %w", cause, err))
+			}
+		}),
 	}
 	return b.audience.Join(func() (*sink.Subscription, error) {
 		b.shipper.SetHeard(true)
@@ -150,9 +157,15 @@ func (b *bus) close() error {
 	if unsent == nil {
 		unwritten = b.flushSinks(context.Background(), start)
 	}
-	b.beacon.Stop(unsent == nil && !b.shipper.Stalled())
+	stalled := errors.Is(unsent, ship.ErrStalled) || b.shipper.Stalled()
+	b.beacon.Stop(unsent == nil && !stalled)
+	stop := sync.OnceValue(b.shipper.Stop)
+	if stalled && b.server == nil { // or the subscriptions would wait on the stuck connection
+		b.hungUp.Store(true)
+		stop()
+	}
 	unwritten = cmp.Or(unwritten, b.audience.Close())
-	switch lost := b.shipper.Stop(); {
+	switch lost := stop(); {
 	case lost > 0:
 		unsent = errors.Join(unsent, fmt.Errorf("%d events were only in memory, and are lost", lost))
 	case unsent != nil:

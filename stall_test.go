@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shout/shout"
+	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/natstest"
 )
 
@@ -117,4 +118,23 @@ func TestFlushFailsWhileRefusedEventsAreTriedAgain(t *testing.T) {
 	for refusals := h.Stats().Errors; h.Stats().Errors == refusals; time.Sleep(100 * time.Microsecond) {
 		require.ErrorContains(t, h.Flush(patient(t)), "10 events are not sent")
 	}
+}
+
+func TestSubscriptionsDoNotHoldCloseOnAFrozenBroker(t *testing.T) {
+	t.Parallel()
+	var told reports
+	link, got := newFreezer(), new(tape)
+	h, log := open(t, shout.WithURL(natstest.Run(t).URL()), shout.WithNATSOptions(nats.SetCustomDialer(link)), told.option())
+	sub, err := h.Subscribe(got, event.Filter{})
+	require.NoError(t, err)
+	log.Info("first")
+	require.NoError(t, h.Flush(patient(t)))
+	link.freeze()
+	log.Info("second")
+
+	err = h.Close()
+	require.ErrorContains(t, err, "1 events are not sent")
+	assert.NotContains(t, err.Error()+told.String(), "subscri")
+	<-sub.Done()
+	assert.Equal(t, []string{"first"}, got.messages())
 }

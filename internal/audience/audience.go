@@ -104,7 +104,7 @@ func (a *Audience) Serve(ctx context.Context, eager bool, pacing func(bool)) {
 	}
 }
 
-var errStuck = errors.New("its Write does not return")
+var errStuck = errors.New("its Write does not return, or the broker does not answer")
 
 // whileWorking calls wait until that succeeds, or the sink finishes no write
 // for as long as patience.

@@ -188,7 +188,7 @@ func (s *Shipper) Flush(ctx context.Context) error {
 		case patience <= 0 && now.Sub(start) >= DrainLimit:
 			why = errSlow
 		case patience <= 0:
-			why = errStalled
+			why = ErrStalled
 		}
 		if why != nil {
 			return s.unsentLocked(why)
@@ -201,9 +201,11 @@ func (s *Shipper) Flush(ctx context.Context) error {
 	return nil
 }
 
+// ErrStalled is why events are not sent while the broker is down or makes no progress.
+var ErrStalled = errors.New("the broker does not confirm them")
+
 var (
 	errSlow    = errors.New("the broker is too slow")
-	errStalled = errors.New("the broker does not confirm them")
 	errRefused = errors.New("the broker refuses them")
 )
 
@@ -223,7 +225,7 @@ func (s *Shipper) Recover(ctx context.Context) error {
 	defer s.mu.Unlock()
 	for s.recovering {
 		if s.down || !s.owedSince.IsZero() && time.Since(s.owedSince) > DrainLimit {
-			return errStalled
+			return ErrStalled
 		}
 		if s.pauseLocked(maxWait); ctx.Err() != nil {
 			return ctx.Err()
