@@ -48,3 +48,13 @@ func TestAMalformedURLIsNotQuoted(t *testing.T) {
 		assert.NotContains(t, err.Error()+s.String(), "s3cret")
 	}
 }
+
+func TestContentsGivenForAFileNameAreNotQuoted(t *testing.T) {
+	const contents = "-----BEGIN USER NKEY SEED-----\ns3cret\n------END USER NKEY SEED------\n"
+	for _, s := range []conn.Settings{{Creds: contents}, {CA: contents}, {Cert: contents}, {Key: contents}} {
+		s.URL = "127.0.0.1"
+		_, err := s.Client()
+		require.Error(t, err)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}

@@ -98,6 +98,10 @@ func (s Settings) Client(extra ...nats.Option) (nats.Options, error) {
 	if err != nil {
 		return client, err
 	}
+	// The error of opening such a name would quote it.
+	if strings.Contains(s.Creds+s.CA+s.Cert+s.Key, "---BEGIN") {
+		return client, errors.New("a setting for credentials or TLS holds the contents of a file: give the file's name")
+	}
 	for _, u := range servers {
 		client.Servers = append(client.Servers, u.String())
 	}
