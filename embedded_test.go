@@ -243,3 +243,14 @@ func TestDebugRoutesAreOffUnlessKept(t *testing.T) {
 		assert.Equal(t, want, stdout, env+stderr)
 	}
 }
+
+func TestLargeEventsThatNobodyHearsMakeRoomForEachOther(t *testing.T) {
+	h, log := open(t)
+	large := strings.Repeat("x", 2900<<10)
+	returns(t, func() {
+		for range 5 {
+			log.Info(large)
+		}
+	})
+	assert.Equal(t, shout.Stats{Logged: 5, Delivered: 5}, h.Stats())
+}

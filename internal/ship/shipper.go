@@ -158,6 +158,10 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, fromCaller bo
 		if s.spool.Append(&r) == nil {
 			break
 		}
+		if s.unheard.Load() && s.spool.HasUnread() { // no courier will make room
+			s.skipLocked()
+			continue
+		}
 		if fromCaller && !s.givingUpLocked() {
 			s.awaitRoomLocked(maxWait)
 			continue
