@@ -3,6 +3,7 @@ package shout_test
 import (
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -137,4 +138,26 @@ func TestSubscriptionsDoNotHoldCloseOnAFrozenBroker(t *testing.T) {
 	assert.NotContains(t, err.Error()+told.String(), "subscri")
 	<-sub.Done()
 	assert.Equal(t, []string{"first"}, got.messages())
+}
+
+func TestEventsAreKeptWhileJetStreamCannotSayWhetherItStoresThem(t *testing.T) {
+	t.Parallel()
+	s := natstest.Run(t)
+	nc := natstest.Connect(t, s.URL())
+	var answer atomic.Value
+	answer.Store(`{"error":{"code":503,"err_code":10008}}`) // as a cluster with no quorum does
+	_, err := nc.Subscribe("$JS.API.STREAM.NAMES", func(m *nats.Msg) { _ = m.Respond([]byte(answer.Load().(string))) })
+	require.NoError(t, err)
+	require.NoError(t, nc.Flush())
+
+	var told reports
+	h, log := open(t, shout.WithURL(s.URL()), told.option())
+	flood(log, 0, 10)
+	told.await(t, "JetStream is unavailable")
+	eventually(t, func() bool { return h.Stats().Errors > 2 })
+	assert.EqualValues(t, 10, h.Stats().Pending)
+
+	answer.Store(`{"streams":null}`)
+	require.NoError(t, h.Flush(patient(t)))
+	told.await(t, "available again")
 }

@@ -19,7 +19,7 @@ const (
 	// for this long before the bus counts as having none.
 	ackGrace = 300 * time.Millisecond
 	// A server with JetStream that answers no look-up for this long is treated
-	// as one that forbids them.
+	// as one that forbids them. "Unavailable" is an answer.
 	lookupPatience = 20 * time.Second
 	requestTimeout = time.Second
 	maxSubjects    = 8192
@@ -143,7 +143,7 @@ func (c *courier) sawStream(name string, f *flight) {
 
 // A lookup is what JetStream said of its streams.
 type lookup struct {
-	failed     bool
+	err        error
 	streams    map[string][]string
 	gone       []string
 	maxMessage int
@@ -167,13 +167,15 @@ func (c *courier) startLookup() {
 		defer cancel()
 		result, err := lookUp(ctx, nc, filter, known)
 		for ; err != nil && ctx.Err() == nil; result, err = lookUp(ctx, nc, filter, known) {
-			sleep(ctx, retryPause)
+			if sleep(ctx, retryPause); errors.Is(err, errUnavailable) {
+				break
+			}
 		}
 		if len(result.gone) > 0 { // a cluster that is starting may say so wrongly, for a moment
 			sleep(ctx, 2*retryPause)
 			result, err = lookUp(ctx, nc, filter, known)
 		}
-		result.failed = err != nil
+		result.err = err
 		c.lookups <- result
 	})
 }
@@ -182,10 +184,16 @@ func (c *courier) learn(result lookup) {
 	v := &c.coverage
 	v.looking = false
 	c.reviewBy(time.Now())
-	if result.failed {
+	switch {
+	case errors.Is(result.err, errUnavailable) && v.state == asking:
+		c.config.Trouble.Raise("lookup", result.err)
+		c.startLookup()
+		return
+	case result.err != nil:
 		v.forbid()
 		return
 	}
+	c.config.Trouble.Clear("lookup", "JetStream is available again")
 	if v.streams == nil {
 		v.streams = make(map[string][]string)
 	}
@@ -212,7 +220,7 @@ type apiReply struct {
 	}
 }
 
-var errNotNow = errors.New("JetStream cannot tell now")
+var errUnavailable = errors.New("JetStream is unavailable; keeping events until it can say whether a stream stores them")
 
 // lookUp asks which streams store subjects under filter, and about those known.
 func lookUp(ctx context.Context, nc *nats.Conn, filter string, known []string) (lookup, error) {
@@ -229,8 +237,10 @@ func lookUp(ctx context.Context, nc *nats.Conn, filter string, known []string) (
 	list, err := ask("NAMES", `{"subject":"`+filter+`"}`)
 	if hasJetStream, _ := nc.ConnectedServerJetStream(); err != nil && !hasJetStream && ctx.Err() == nil && nc.IsConnected() {
 		return result, nil
-	} else if err != nil || list.Error != nil && list.Error.Code == codeUnavailable {
-		return result, errNotNow
+	} else if err != nil {
+		return result, err
+	} else if list.Error != nil && list.Error.Code == codeUnavailable {
+		return result, errUnavailable
 	} else if list.Error != nil { // not for this account
 		return result, nil
 	}
