@@ -161,3 +161,18 @@ func TestEventsAreKeptWhileJetStreamCannotSayWhetherItStoresThem(t *testing.T) {
 	require.NoError(t, h.Flush(patient(t)))
 	told.await(t, "available again")
 }
+
+func TestAStartOnAFullSpoolSaysThatItIsInMemory(t *testing.T) {
+	t.Parallel()
+	options := []shout.Option{shout.WithURL(natstest.New(t).URL()), shout.WithDir(t.TempDir()), shout.WithSpoolSize(1)}
+	h, log := open(t, options...)
+	for h.Stats().Dropped == 0 {
+		log.Error("filler")
+	}
+	require.Error(t, h.Close())
+
+	var told reports
+	_, log = open(t, append(options, told.option())...)
+	log.Error("m")
+	told.await(t, "spooling in memory")
+}

@@ -83,7 +83,11 @@ func (st *Store) account(g *segment, sign int64) {
 // diskFailed makes the store carry on from memory.
 func (st *Store) diskFailed(err error) {
 	st.failedAt = time.Now()
-	st.trouble.Raise("disk", fmt.Errorf("spooling in memory, where a crash would lose what is not yet sent: %w", err))
+	st.tellVolatile(err)
+}
+
+func (st *Store) tellVolatile(cause error) {
+	st.trouble.Raise("disk", fmt.Errorf("spooling in memory, where a crash would lose what is not yet sent: %w", cause))
 }
 
 // create makes a segment for s: on disk if it may, and else in memory.
@@ -95,6 +99,8 @@ func (st *Store) create(s *Spool, size int, onDisk bool) (g *segment, err error)
 		} else {
 			st.diskFailed(err)
 		}
+	} else if !st.inMemory() {
+		st.tellVolatile(ErrFull)
 	}
 	if g == nil {
 		if g, err = newMemorySegment(size); err != nil {
