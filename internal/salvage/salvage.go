@@ -120,11 +120,12 @@ func (s sender) send(ctx context.Context, service, spools, crashes string) error
 	for _, report := range reports {
 		if err == nil {
 			shipper.AppendEvent(&report.Event)
-			s.result.Crashes++
 		}
 		report.Done(err == nil) // it is in a spool now
 	}
-	err = errors.Join(err, shipper.Drain())
+	if err = errors.Join(err, shipper.Drain()); err == nil {
+		s.result.Crashes += len(reports)
+	}
 	shipper.Stop()
 	stats := shipper.Stats()
 	s.result.Events, s.result.Damaged = s.result.Events+stats.Recovered, s.result.Damaged+stats.Damaged
