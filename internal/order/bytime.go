@@ -68,7 +68,7 @@ func ByTime(events []event.Event) []int {
 func Detach(e *event.Event) {
 	for _, s := range [...]*string{
 		&e.Service, &e.Component, &e.Host, &e.Run, &e.Message, &e.TraceID, &e.SpanID,
-		(*string)(&e.Fields), (*string)(&e.Source),
+		(*string)(&e.Fields), (*string)(&e.Source), (*string)(&e.Extra),
 	} {
 		*s = strings.Clone(*s)
 	}

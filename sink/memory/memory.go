@@ -6,11 +6,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"unsafe"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/order"
 	"github.com/shout/shout/sink"
 )
 
@@ -71,7 +71,7 @@ func (s *Sink) Write(_ context.Context, events []event.Event) error {
 		}
 		s.events = append(s.events, events[i])
 		s.bytes += size
-		detach(&s.events[len(s.events)-1])
+		order.Detach(&s.events[len(s.events)-1])
 	}
 	if tooLarge > 0 {
 		return &sink.RejectedError{Count: tooLarge, Err: fmt.Errorf("larger than the memory pool of %d bytes", s.maxBytes)}
@@ -109,30 +109,7 @@ func (s *Sink) Evicted() uint64 {
 	return s.evicted
 }
 
-func stringsOf(e *event.Event) [10]*string {
-	return [...]*string{
-		&e.Service, &e.Component, &e.Host, &e.Run, &e.Message, &e.TraceID, &e.SpanID,
-		(*string)(&e.Fields), (*string)(&e.Source), (*string)(&e.Extra),
-	}
-}
-
-func textSize(e *event.Event) (size int) {
-	for _, s := range stringsOf(e) {
-		size += len(*s)
-	}
-	return size
-}
-
-func sizeOf(e *event.Event) int { return int(unsafe.Sizeof(*e)) + textSize(e) }
-
-// detach gives e its own copy of its text. A decoded event's strings would
-// keep the whole message that it came in alive.
-func detach(e *event.Event) {
-	var text strings.Builder
-	text.Grow(textSize(e))
-	for _, s := range stringsOf(e) {
-		start := text.Len()
-		text.WriteString(*s)
-		*s = text.String()[start:]
-	}
+func sizeOf(e *event.Event) int {
+	return int(unsafe.Sizeof(*e)) + len(e.Service) + len(e.Component) + len(e.Host) + len(e.Run) + len(e.Message) +
+		len(e.TraceID) + len(e.SpanID) + len(e.Fields) + len(e.Source) + len(e.Extra)
 }

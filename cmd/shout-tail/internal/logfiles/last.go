@@ -3,9 +3,9 @@ package logfiles
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/order"
 	"github.com/shout/shout/sink"
 )
 
@@ -23,7 +23,7 @@ const sparseBatch = 64
 func (l *lastEvents) Write(_ context.Context, events []event.Event) error {
 	for _, e := range events[max(len(events)-l.limit, 0):] {
 		if len(events) < sparseBatch {
-			detach(&e)
+			order.Detach(&e)
 		}
 		if len(l.events) < l.limit {
 			l.events = append(l.events, e)
@@ -32,16 +32,6 @@ func (l *lastEvents) Write(_ context.Context, events []event.Event) error {
 		}
 	}
 	return nil
-}
-
-// detach copies an event's strings out of the text that was read with it.
-func detach(e *event.Event) {
-	for _, s := range [...]*string{
-		&e.Service, &e.Component, &e.Host, &e.Run, &e.Message, &e.TraceID, &e.SpanID,
-		(*string)(&e.Fields), (*string)(&e.Source), (*string)(&e.Extra),
-	} {
-		*s = strings.Clone(*s)
-	}
 }
 
 func (l *lastEvents) writeTo(ctx context.Context, out sink.Sink) error {
