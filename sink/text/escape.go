@@ -15,11 +15,11 @@ func Escape(s string) string {
 	if skipPrintable(s, 0) == len(s) {
 		return s
 	}
-	return string(AppendEscaped(nil, s))
+	return string(appendEscaped(nil, s))
 }
 
-// AppendEscaped appends what [Escape] returns for s.
-func AppendEscaped(b []byte, s string) []byte {
+// appendEscaped appends what [Escape] returns for s.
+func appendEscaped(b []byte, s string) []byte {
 	start := 0
 	for i := skipPrintable(s, 0); i < len(s); i = skipPrintable(s, i) {
 		r, size := utf8.DecodeRuneInString(s[i:])

@@ -41,7 +41,7 @@ func (f *Formatter) appendField(b []byte, key string, value event.Value) []byte 
 	if value[0] == '"' {
 		return f.appendString(b, key, value.Text())
 	}
-	return f.appendText(f.appendName(b, key), string(value), "", AppendEscaped)
+	return f.appendText(f.appendName(b, key), string(value), "", appendEscaped)
 }
 
 // appendString appends a field whose value is s: bare if it is one word, else
@@ -139,14 +139,14 @@ func endsWord(r rune) bool {
 
 func appendVerbatim(b []byte, s string) []byte { return append(b, s...) }
 
-// appendInQuotes is [AppendEscaped] for text between quotes.
+// appendInQuotes is appendEscaped for text between quotes.
 func appendInQuotes(b []byte, s string) []byte {
 	start := 0
 	for i := range len(s) {
 		if c := s[i]; c == '"' || c == '\\' {
-			b = append(AppendEscaped(b, s[start:i]), '\\')
+			b = append(appendEscaped(b, s[start:i]), '\\')
 			start = i
 		}
 	}
-	return AppendEscaped(b, s[start:])
+	return appendEscaped(b, s[start:])
 }

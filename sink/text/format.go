@@ -82,12 +82,12 @@ func (f *Formatter) appendOrigin(b []byte, e *event.Event) []byte {
 		}
 	}
 	if f.showHost && e.Host != "" {
-		b = append(AppendEscaped(b, e.Host), ' ')
+		b = append(appendEscaped(b, e.Host), ' ')
 	}
 	color := f.service(e.Service)
-	b = AppendEscaped(append(color.start(b), '('), e.Service)
+	b = appendEscaped(append(color.start(b), '('), e.Service)
 	if e.Component != "" {
-		b = AppendEscaped(append(b, '/'), e.Component)
+		b = appendEscaped(append(b, '/'), e.Component)
 	}
 	return append(color.end(append(b, ')')), ' ')
 }
@@ -113,7 +113,7 @@ func (f *Formatter) appendMessage(b []byte, message string) []byte {
 	if message == "" {
 		return b
 	}
-	return f.appendText(append(b, ' '), message, "", AppendEscaped)
+	return f.appendText(append(b, ' '), message, "", appendEscaped)
 }
 
 // holdLines keeps the lines of s to follow the event's first, behind the margin.
@@ -121,7 +121,7 @@ func (f *Formatter) holdLines(s string) {
 	for line := range strings.Lines(s) {
 		line = strings.TrimSuffix(strings.TrimSuffix(line, "\n"), "\r")
 		f.blocks = f.faint.end(append(f.faint.start(f.blocks), margin...))
-		f.blocks = append(f.appendText(f.blocks, line, "", AppendEscaped), '\n')
+		f.blocks = append(f.appendText(f.blocks, line, "", appendEscaped), '\n')
 	}
 }
 
