@@ -15,6 +15,10 @@ const (
 	maxRemembered = 8 << 20
 	// What is counted against that for a lane or a subject, and for a line.
 	entryCost, lineCost = 512, 64
+	// maxSubjects bounds the subjects of a service that the Publisher numbers.
+	// A stream keeps each in memory, so a component with an id in it must not
+	// make one for every line.
+	maxSubjects = 4096
 )
 
 // A batch is the messages that are sent and confirmed together.
@@ -72,6 +76,9 @@ func (b *batcher) hasRoom() bool { return b.maxBody > 0 && len(b.open.lines) < m
 // add puts e in the open batch.
 func (b *batcher) add(e *event.Event) (shortened bool) {
 	l := b.laneFor(e)
+	if len(l.subjects) >= maxSubjects && l.key.run == "" && l.subjects[subjectKey{e.Type, e.Component}] == nil {
+		demoteComponent(e)
+	}
 	start := len(b.open.lines)
 	b.open.lines = append(e.AppendJSON(b.open.lines), '\n')
 	if shortened = len(b.open.lines)-start > b.maxBody; shortened {
@@ -88,6 +95,23 @@ func (b *batcher) add(e *event.Event) (shortened bool) {
 	l.packer.Add(b.subject(l, e), e.Seq, line)
 	b.open.events++
 	return shortened
+}
+
+// demoteComponent makes e's component a field, under a name that is free.
+func demoteComponent(e *event.Event) {
+	if e.Component == "" {
+		return
+	}
+	var fields []event.Member
+	taken := make(map[string]bool)
+	for key, value := range e.Fields.Members() {
+		fields, taken[key] = append(fields, event.Member{Key: key, Value: value}), true
+	}
+	key := "component"
+	for taken[key] {
+		key += "_"
+	}
+	e.Component, e.Fields = "", event.Object(append(fields, event.Member{Key: key, Value: event.String(e.Component)})...)
 }
 
 // laneFor returns e's lane, and numbers e unless it keeps its own number.

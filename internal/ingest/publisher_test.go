@@ -251,3 +251,22 @@ func TestMemoryIsBoundedWithManyServices(t *testing.T) {
 	require.NoError(t, p.Write(ctx, []event.Event{{}}))
 	assert.Less(t, heap()-before, 30<<20)
 }
+
+func TestComponentsWithoutEndBecomeFields(t *testing.T) {
+	nc := natstest.Connect(t, natstest.Run(t).URL())
+	blank, err := nc.SubscribeSync("shout.info.shop._")
+	require.NoError(t, err)
+	var events []event.Event
+	for i := range 4097 {
+		events = append(events, event.Event{Service: "shop", Component: fmt.Sprint("request-", i), Fields: `{"n":1}`})
+	}
+	events = append(events, events[0], event.Event{Service: "shop", Component: "late", Fields: `{"component":1}`})
+	require.NoError(t, newPublisher(t, nc, ingest.PublisherOptions{}).Write(patiently(t), events))
+
+	m, err := blank.NextMsg(natstest.Patience)
+	require.NoError(t, err)
+	demoted := decode(t, m.Data)
+	require.Len(t, demoted, 2, "a component that has a subject keeps it")
+	assert.EqualValues(t, `{"n":1,"component":"request-4096"}`, demoted[0].Fields)
+	assert.EqualValues(t, `{"component":1,"component_":"late"}`, demoted[1].Fields)
+}
