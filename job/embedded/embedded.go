@@ -53,6 +53,7 @@ func (s *Server) start(dir string) (err error) {
 	}
 	s.server, err = server.NewServer(&server.Options{
 		DontListen: true, NoSigs: true, JetStream: true, StoreDir: store,
+		SyncInterval: 10 * time.Second, // what a power cut can cost; the default is two minutes
 		// Start turns the program's block profiling off, unless it is told to
 		// serve profiles and fails to. No such port can exist.
 		ProfPort: 1 << 16, Host: "127.0.0.1",

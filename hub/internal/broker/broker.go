@@ -53,6 +53,7 @@ func Start(config Config) (*Broker, error) {
 	options.NoFastProducerStall = true // a suspended tail misses events, and slows nobody
 	options.MaxClosedClients = 100
 	options.JetStream, options.StoreDir = true, config.StoreDir
+	options.SyncInterval = 10 * time.Second // what a power cut can cost; the default is two minutes
 	// The default is a share of the free space at each start, which would refuse
 	// to recover a stream on a disk that has since got fuller.
 	options.JetStreamMaxStore = 1 << 60
