@@ -2,6 +2,7 @@ package loopback_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/natstest"
+	"github.com/shout/shout/shouttest"
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/loopback"
 )
@@ -58,4 +60,21 @@ func TestEventsGoRoundOnce(t *testing.T) {
 	published, err = hop("fifth", published[0])
 	assert.ErrorAs(t, err, new(*sink.RejectedError))
 	assert.Empty(t, published)
+}
+
+func TestContract(t *testing.T) {
+	shouttest.TestSink(t, func(t *testing.T) shouttest.Fixture {
+		nc := natstest.Connect(t, natstest.Run(t).URL())
+		sub, err := nc.SubscribeSync("shout.>")
+		require.NoError(t, err)
+		var published strings.Builder
+		return shouttest.Fixture{Sink: loopback.New(nc, "a"), Concurrent: true, Stored: func() string {
+			for n, _, _ := sub.Pending(); n > 0; n-- {
+				m, err := sub.NextMsg(natstest.Patience)
+				require.NoError(t, err)
+				published.Write(m.Data)
+			}
+			return published.String()
+		}}
+	})
 }
