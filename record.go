@@ -53,7 +53,7 @@ func (c *core) release(d *draft) {
 // error handler and to Stats.
 func (h *Handler) Handle(ctx context.Context, r slog.Record) error {
 	site, exits := h.routes.Site(r.PC), false
-	if r.NumAttrs() == 0 {
+	if r.PC != 0 || r.NumAttrs() == 0 { // package log adds no attributes
 		site, exits = h.routes.LogCaller(site)
 	}
 	h.handle(ctx, &r, site, exits)
@@ -118,12 +118,7 @@ func (h *Handler) compose(ctx context.Context, d *draft, r *slog.Record, site *r
 		level = d.replaceBuiltIns(level, site)
 	}
 	d.traceID, d.spanID = d.spans.IDs(ctx)
-	d.fields.Begin(&h.scope, extra.Attrs)
-	r.Attrs(func(a slog.Attr) bool {
-		d.fields.Add(&a)
-		return true
-	})
-	d.encoded = d.fields.End()
+	d.encoded = d.fields.Record(r, &site.Plan, &h.scope, extra.Attrs)
 	d.route = h.routes.Route(&d.routes, cmp.Or(h.usual, &site.Usual), level, d.fields.Component(site.Component))
 }
 

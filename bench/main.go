@@ -17,13 +17,11 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/shout/shout/bench/internal/rig"
 )
 
 var (
-	events    = flag.Int("events", 200_000, "events in each run")
+	events    = flag.Int("events", 400_000, "events in each run")
 	rounds    = flag.Int("rounds", 5, "runs of each side, taken in turns; the median counts")
 	workloads = flag.String("workloads", "", "only the workloads that match this `regexp`")
 	paths     = flag.String("paths", "", "only the paths that match this `regexp`")
@@ -39,28 +37,13 @@ type path struct {
 }
 
 var table = []path{
-	{"core NATS", 2, func(t trial) time.Duration { _, total := t.shoutToSubscriber(nil); return total }, trial.peerToSubscriber},
+	{"core NATS", 2, trial.shoutToSubscriber, trial.peerToSubscriber},
 	{"JetStream", 6, trial.shoutToStream, trial.peerToStream},
-	{"caller", 1, callerTime, func(t trial, _ peer) time.Duration { return t.discard(phusluPeer) }},
+	{"caller", 1, trial.shoutAlone, func(t trial, _ peer) time.Duration { return t.discard(phusluPeer) }},
 	{"subscribed file", 2, func(t trial) time.Duration { return t.shoutToFile(true) }, trial.peerToFile},
 	{"attached file", 1, func(t trial) time.Duration { return t.shoutToFile(false) }, trial.peerToFile},
 	{"console", 1, trial.shoutToConsole, func(t trial, _ peer) time.Duration { return t.peerToFile(tintPeer) }},
-	{"subscriber", 1, subscriberTime, func(t trial, _ peer) time.Duration { return callerTime(t) }},
-}
-
-// callerTime is the time of the calls alone, while their events are shipped.
-func callerTime(t trial) time.Duration {
-	h := t.connected()
-	calls := t.Run(h, t.n)
-	rig.Check(h.Close())
-	t.expect(int(h.Stats().Delivered))
-	return calls
-}
-
-func subscriberTime(t trial) time.Duration {
-	var messages []*nats.Msg
-	t.shoutToSubscriber(func(m *nats.Msg) { messages = append(messages, m) })
-	return t.subscriberToFile(messages)
+	{"subscriber", 1, trial.subscriberToFile, func(t trial, _ peer) time.Duration { return t.shoutAlone() }},
 }
 
 func main() {

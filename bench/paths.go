@@ -9,8 +9,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -55,50 +53,49 @@ func (t trial) expect(arrived int) {
 
 func (t trial) discard(p peer) time.Duration { return t.Run(p.handler(io.Discard), t.n) }
 
-func isMeta(subject string) bool { return strings.HasPrefix(subject, "shout.meta.") }
-
-// toSubscriber returns the time of the calls, and the time until a subscriber
-// has counted their events. It passes each message to keep, if that is set.
-func (t trial) toSubscriber(h slog.Handler, keep func(*nats.Msg)) (calls, total time.Duration) {
-	nc := rig.Must(nats.Connect(t.brokers.URL))
-	defer nc.Close()
-	var count atomic.Int64
-	done := make(chan struct{})
-	sub := rig.Must(nc.Subscribe("shout.>", func(m *nats.Msg) {
-		if isMeta(m.Subject) {
-			return
-		}
-		if keep != nil {
-			keep(m)
-		}
-		if count.Add(int64(bytes.Count(m.Data, []byte{'\n'}))) == int64(t.n) {
-			close(done)
-		}
-	}))
-	rig.Check(sub.SetPendingLimits(-1, -1))
-	rig.Check(nc.Flush())
+// toSubscriber returns the time until another process has counted the events.
+func (t trial) toSubscriber(h slog.Handler) time.Duration {
+	wait := rig.StartCounter(t.brokers.URL, t.n)
 	start := time.Now()
-	calls = t.Run(h, t.n)
-	select {
-	case <-done:
-	case <-time.After(time.Minute):
-	}
-	total = time.Since(start)
-	t.expect(int(count.Load()))
-	return calls, total
+	t.Run(h, t.n)
+	t.expect(wait())
+	return time.Since(start)
 }
 
-func (t trial) shoutToSubscriber(keep func(*nats.Msg)) (calls, total time.Duration) {
+func (t trial) shoutToSubscriber() time.Duration {
 	h := t.connected()
 	defer h.Close()
-	return t.toSubscriber(h, keep)
+	return t.toSubscriber(h)
 }
 
 func (t trial) peerToSubscriber(p peer) time.Duration {
 	nc := rig.Must(nats.Connect(t.brokers.URL))
 	defer nc.Close()
-	_, total := t.toSubscriber(p.handler(writerFunc(func(line []byte) error { return nc.Publish(peerSubject, line) })), nil)
-	return total
+	return t.toSubscriber(p.handler(writerFunc(func(line []byte) error { return nc.Publish(peerSubject, line) })))
+}
+
+// shoutAlone returns the time of the calls alone, while their events are shipped.
+func (t trial) shoutAlone() time.Duration {
+	h := t.connected()
+	calls := t.Run(h, t.n)
+	rig.Check(h.Close())
+	t.expect(int(h.Stats().Delivered))
+	return calls
+}
+
+// record returns the messages that a producer sends at full speed.
+func (t trial) record() (messages []*nats.Msg) {
+	nc := rig.Must(nats.Connect(t.brokers.URL))
+	defer nc.Close()
+	arrived := make(chan *nats.Msg, t.n+10)
+	rig.Must(nc.ChanSubscribe("shout.>", arrived))
+	rig.Check(nc.Flush())
+	t.shoutAlone()
+	rig.Check(nc.Flush())
+	for range len(arrived) {
+		messages = append(messages, <-arrived)
+	}
+	return messages
 }
 
 // toStream times store, and counts the lines in the stream afterwards.
@@ -201,7 +198,8 @@ func (t trial) shoutToConsole() time.Duration {
 
 // subscriberToFile replays a producer's messages as fast as a subscriber can
 // decode them, put them in order and write them.
-func (t trial) subscriberToFile(messages []*nats.Msg) time.Duration {
+func (t trial) subscriberToFile() time.Duration {
+	messages := t.record()
 	return t.toFile(func(path string) time.Duration {
 		f := rig.Must(file.New(path))
 		defer f.Close()

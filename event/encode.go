@@ -1,6 +1,7 @@
 package event
 
 import (
+	"encoding/binary"
 	"log/slog"
 	"strconv"
 	"time"
@@ -89,11 +90,32 @@ func AppendTime(b []byte, t time.Time) []byte {
 // becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
 	b = append(b, '"')
-	end := skipPlain(s, 0, true)
-	if end < len(s) {
-		return append(appendEscaped(b, s, end), '"')
+	if !isPlain(s) {
+		return append(appendEscaped(b, s, skipPlain(s, 0, true)), '"')
 	}
 	return append(append(b, s...), '"')
+}
+
+// isPlain reports whether s is ASCII that needs no escape. Its last word
+// overlaps the one before, so that no bytes are left to test one by one.
+func isPlain(s string) bool {
+	var last uint64
+	switch n := len(s); {
+	case n >= 8:
+		for i := 0; i < n-8; i += 8 {
+			if w := word(s[i:]); special(w)|w&highs != 0 {
+				return false
+			}
+		}
+		last = word(s[n-8:])
+	case n >= 4:
+		last = halfWord(s) | halfWord(s[n-4:])<<32
+	case n > 0:
+		last = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])*(ones>>16<<16)
+	default:
+		return true
+	}
+	return special(last)|last&highs == 0
 }
 
 // appendEscaped appends s, of which the first i bytes need no escape.
@@ -129,3 +151,5 @@ func appendEscaped(b []byte, s string, i int) []byte {
 	}
 	return append(b, s[start:]...)
 }
+
+func halfWord(s string) uint64 { return uint64(binary.LittleEndian.Uint32([]byte(s[:4]))) }

@@ -239,7 +239,12 @@ func (e *Encoder) End() []byte {
 	if e.mayRepeat {
 		return e.merged()
 	}
-	for range e.opened + 1 {
+	return e.closed(e.opened)
+}
+
+// closed ends the object, and the groups that are open in it.
+func (e *Encoder) closed(groups int) []byte {
+	for range groups + 1 {
 		e.buf = append(e.buf, '}')
 	}
 	return e.buf

@@ -26,16 +26,14 @@ var rules = encode.Rules{Secrets: encode.NewSecrets(encode.DefaultSecrets)}
 
 func attrs(args ...any) []slog.Attr { return slog.Group("", args...).Value.Group() }
 
-func encoded(e *encode.Encoder, scope encode.Scope, outer, list []slog.Attr) string {
-	e.Begin(&scope, outer)
-	for i := range list {
-		e.Add(&list[i])
-	}
-	return string(e.End())
+func encoded(e *encode.Encoder, plan *encode.Plan, scope encode.Scope, outer, list []slog.Attr) string {
+	var r slog.Record
+	r.AddAttrs(list...)
+	return string(e.Record(&r, plan, &scope, outer))
 }
 
 func fields(args ...any) string {
-	return encoded(&encode.Encoder{Rules: rules}, encode.Scope{}, nil, attrs(args...))
+	return encoded(&encode.Encoder{Rules: rules}, new(encode.Plan), encode.Scope{}, nil, attrs(args...))
 }
 
 func valueOf(t *testing.T, x any) string {
@@ -268,7 +266,11 @@ func TestTheLastValueWinsAndGroupsMerge(t *testing.T) {
 		list := randomAttrs(r, 0)
 		addInGroups(list)
 
-		got := encoded(e, scope, outer, list)
+		plan := new(encode.Plan)
+		if r.IntN(2) == 0 { // the site has logged something else before
+			encoded(e, plan, scope, nil, randomAttrs(r, 3))
+		}
+		got := encoded(e, plan, scope, outer, list)
 		if len(want) == 0 {
 			require.Empty(t, got)
 			continue
@@ -300,6 +302,14 @@ func TestAppendUint(t *testing.T) {
 				require.Fail(t, "wrong digits", "%d gave %s", n, got)
 			}
 		}
+	}
+}
+
+func TestDurationsAreGosText(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 8))
+	for range 20000 {
+		d := time.Duration(r.Int64()>>r.IntN(64)).Round(time.Duration(math.Pow10(r.IntN(11)))) * time.Duration(1-r.IntN(9)/8*2)
+		require.Equal(t, `{"d":"`+d.String()+`"}`, fields("d", d))
 	}
 }
 

@@ -24,6 +24,17 @@ type member struct {
 // A keyFilter is a Bloom filter of the keys so far, with their depths.
 type keyFilter [4]uint64
 
+// add reports whether the key may have been there already.
+func (f *keyFilter) add(hash uint8, depth int) bool {
+	spot := hash + uint8(depth)*97
+	word, bit := &f[spot/64], uint64(1)<<(spot%64)
+	before := *word
+	*word |= bit
+	return before&bit != 0
+}
+
+func (f *keyFilter) overlaps(g *keyFilter) bool { return f[0]&g[0]|f[1]&g[1]|f[2]&g[2]|f[3]&g[3] != 0 }
+
 // maxSearched bounds the search for a repeat, which is quadratic.
 const maxSearched = 128
 
@@ -42,7 +53,7 @@ func hashKey(key string) uint8 {
 type keyCache [256]knownKey
 
 type knownKey struct {
-	text [31]byte // "key":
+	text [32]byte // "key":
 	size uint8
 }
 
@@ -50,6 +61,22 @@ const keyPunctuation = len(`"":`)
 
 func (k *knownKey) is(key string) bool {
 	return int(k.size) == len(key)+keyPunctuation && string(k.text[1:1+len(key)]) == key
+}
+
+// appendTo appends the key to an open object. Copying all of text is quicker
+// than copying a part.
+func (k *knownKey) appendTo(b []byte) []byte {
+	end := len(b)
+	if cap(b)-end <= len(k.text) {
+		b = slices.Grow(b, 1+len(k.text))
+	}
+	room := (*[1 + len(k.text)]byte)(b[end : end+1+len(k.text)])
+	if b[end-1] == '{' {
+		*(*[len(k.text)]byte)(room[:]) = k.text
+		return b[:end+int(k.size)]
+	}
+	room[0], *(*[len(k.text)]byte)(room[1:]) = ',', k.text
+	return b[:end+1+int(k.size)]
 }
 
 // appendOrdinaryKey is a quicker appendMember. It does nothing, and returns
@@ -64,14 +91,8 @@ func (e *Encoder) appendOrdinaryKey(key string) *member {
 			}
 		}
 	}
-	e.separate()
-	start := len(e.buf)
-	if cap(e.buf)-start < len(k.text) {
-		e.buf = slices.Grow(e.buf, len(k.text))
-	}
-	*(*[len(k.text)]byte)(e.buf[start : start+len(k.text)]) = k.text
-	e.buf = e.buf[:start+int(k.size)]
-	return e.track(start, len(e.buf), e.depth, hash)
+	e.buf = k.appendTo(e.buf)
+	return e.track(len(e.buf)-int(k.size), len(e.buf), e.depth, hash)
 }
 
 func (e *Encoder) learn(key string, hash uint8) *knownKey {
@@ -106,13 +127,9 @@ func (e *Encoder) track(key, value, depth int, hash uint8) *member {
 	e.members = append(e.members, member{})
 	m := &e.members[len(e.members)-1]
 	m.key, m.value, m.depth, m.hash = int32(key), int32(value), uint16(depth), hash
-
-	spot := hash + uint8(depth)*97
-	word, bit := &e.keys[spot/64], uint64(1)<<(spot%64)
-	if *word&bit != 0 && !e.mayRepeat {
+	if e.keys.add(hash, depth) && !e.mayRepeat {
 		e.mayRepeat = len(e.members) > maxSearched || e.hasSibling(m)
 	}
-	*word |= bit
 	return m
 }
 

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"strconv"
+	"time"
 )
 
 // AppendUint is [strconv.AppendUint] in base 10, about three times as fast for
@@ -29,4 +30,37 @@ func appendInt(b []byte, n int64) []byte {
 		return AppendUint(append(b, '-'), -uint64(n))
 	}
 	return AppendUint(b, uint64(n))
+}
+
+// appendDuration appends d.String() in quotes. It writes those under a minute,
+// which are the most, without that method's loop for each digit.
+func appendDuration(b []byte, d time.Duration) []byte {
+	b = append(b, '"')
+	switch n := uint64(d); {
+	case d < time.Microsecond || d >= time.Minute:
+		return append(append(b, d.String()...), '"')
+	case d < time.Millisecond:
+		return append(appendDecimal(b, n/1e3, 1e3+n%1e3), `µs"`...)
+	case d < time.Second:
+		return append(appendDecimal(b, n/1e6, 1e6+n%1e6), `ms"`...)
+	default:
+		return append(appendDecimal(b, n/1e9, 1e9+n%1e9), `s"`...)
+	}
+}
+
+// appendDecimal appends a number with no zeros at its end. fraction has a 1
+// before its digits, which keeps their leading zeros and gives way to the point.
+func appendDecimal(b []byte, whole, fraction uint64) []byte {
+	b = AppendUint(b, whole)
+	point := len(b)
+	b = AppendUint(b, fraction)
+	b[point] = '.'
+	end := len(b)
+	for b[end-1] == '0' {
+		end--
+	}
+	if end == point+1 {
+		end = point
+	}
+	return b[:end]
 }

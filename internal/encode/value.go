@@ -32,7 +32,7 @@ func (e *Encoder) appendValue(v slog.Value, kind slog.Kind) {
 	case slog.KindBool:
 		e.buf = strconv.AppendBool(e.buf, v.Bool())
 	case slog.KindDuration:
-		e.buf = append(append(append(e.buf, '"'), v.Duration().String()...), '"')
+		e.buf = appendDuration(e.buf, v.Duration())
 	case slog.KindTime:
 		e.buf = append(v.Time().AppendFormat(append(e.buf, '"'), time.RFC3339Nano), '"')
 	case slog.KindGroup:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/callsite"
+	"github.com/shout/shout/internal/encode"
 	"github.com/shout/shout/internal/guard"
 )
 
@@ -44,6 +45,7 @@ type Site struct {
 	PC         uintptr
 	SourceJSON event.Value
 
+	Plan   encode.Plan
 	Usual  Usual
 	exits  atomic.Int32 // 0 until known, then 1 for no and 2 for yes
 	checks atomic.Int32

@@ -35,8 +35,9 @@ func Check(err error) {
 }
 
 // ServeIfBroker, called first in main, makes the process a NATS server if
-// StartBrokers started it. That ends when its parent does.
+// StartBrokers started it, or a subscriber if StartCounter did. That ends when its parent does.
 func ServeIfBroker() {
+	countIfCounter()
 	settings := strings.Fields(os.Getenv(brokerVariable)) // the store, then any routes, its own first
 	if len(settings) == 0 {
 		return
