@@ -348,3 +348,13 @@ func TestABorrowedConnectionIsLeftAsItWas(t *testing.T) {
 	assert.True(t, nc.IsConnected())
 	assert.LessOrEqual(t, nc.NumSubscriptions(), before+1, "all but the client's own for replies")
 }
+
+func TestASubscriptionThatIsDeniedLaterIsReported(t *testing.T) {
+	s := natstest.New(t, withUsers(&server.Permissions{Subscribe: &server.SubjectPermission{Allow: []string{"_INBOX.>"}}}))
+	var told reports
+	h, _ := open(t, shout.WithURL(as("app:s3cret", s.URL())), told.option())
+	_, err := h.Subscribe(new(tape), event.Filter{})
+	require.NoError(t, err)
+	s.Start()
+	told.await(t, "a subscribed sink gets nothing")
+}

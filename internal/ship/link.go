@@ -123,6 +123,10 @@ func (s *Shipper) dial(user nats.Options, name string) (*link, error) {
 		}
 	}
 	o.AsyncErrorCB = func(nc *nats.Conn, sub *nats.Subscription, err error) {
+		// A sink may subscribe before the first connection, and hear of no denial.
+		if strings.Contains(err.Error(), `Subscription to "`+s.config.Prefix+".") {
+			s.config.Trouble.Raise("subscription", fmt.Errorf("a subscribed sink gets nothing from %s: %w", name, err))
+		}
 		if l.noteError(err); user.AsyncErrorCB != nil {
 			user.AsyncErrorCB(nc, sub, err)
 		}

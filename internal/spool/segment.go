@@ -16,7 +16,7 @@ const (
 	// The mark is the seq up to which records are released, in 48 bits, with
 	// 16 bits to check it. One store changes it, so no kill can tear it.
 	markBits = 48
-	markFree = 1<<markBits - 1 // the segment is being wiped
+	markFree = 1<<markBits - 1 // the segment waits to be used again
 )
 
 // ErrFault is the error of an access to a file that was cut short, or whose
@@ -149,13 +149,19 @@ func markOf(data []byte) uint64 {
 	return 0
 }
 
-// wipe makes the segment as new, and reports whether it can be used again.
-func (g *segment) wipe() bool {
-	if g.path != "" && g.data != nil {
-		g.setMark(markFree)
-		g.broken = g.broken || Guard(func() { clear(g.data[segmentHeader:g.end]) }) != nil
+// retire marks the segment as holding nothing, and reports whether it can be
+// used again.
+func (g *segment) retire() bool {
+	g.setMark(markFree)
+	return !g.broken && g.data != nil
+}
+
+// wipe makes a retired segment as new. The writer does it just before use,
+// which also brings the memory into its own core's cache.
+func (g *segment) wipe() {
+	if g.path != "" {
+		g.broken = Guard(func() { clear(g.data[segmentHeader:g.end]) }) != nil
 		g.setMark(0)
 	}
 	*g = segment{path: g.path, data: g.data, size: g.size, end: segmentHeader, broken: g.broken}
-	return !g.broken && g.data != nil
 }

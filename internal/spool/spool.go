@@ -109,10 +109,13 @@ func (s *Spool) grow(r *Record) error {
 
 // take returns an empty segment that r fits in.
 func (s *Spool) take(r *Record) (*segment, error) {
-	if last := len(s.free) - 1; last >= 0 && s.free[last].fits(r) {
+	if last := len(s.free) - 1; last >= 0 && segmentHeader+r.size() <= s.free[last].size {
 		g := s.free[last]
-		s.free = s.free[:last]
-		return g, nil
+		if g.wipe(); !g.broken {
+			s.free = s.free[:last]
+			return g, nil
+		}
+		s.store.diskFailed(ErrFault)
 	}
 	s.Trim()
 	size := s.store.segmentSize()
@@ -157,7 +160,7 @@ func (s *Spool) recycle(g *segment) {
 	left, _ := s.store.room()
 	wanted := !s.adopted && g.size == s.store.segmentSize() && (g.path == "") == s.store.inMemory() &&
 		len(s.free)+min(len(s.segments), maxWarm-1) < maxWarm && left >= 0
-	if wanted && g.wipe() {
+	if wanted && g.retire() {
 		s.free = append(s.free, g)
 		return
 	}
