@@ -134,15 +134,18 @@ func (b *bus) flush(ctx context.Context) error {
 	if err := b.shipper.Flush(ctx); err != nil {
 		return err
 	}
+	if _, patient := ctx.Deadline(); !patient && b.cutOff() {
+		return nil
+	}
 	return b.flushSinks(ctx, start)
 }
+
+// cutOff reports whether there are subscribed sinks for which nothing can come.
+func (b *bus) cutOff() bool { return b.server == nil && b.audience.HasSinks() && !b.shipper.Answers() }
 
 func (b *bus) flushSinks(ctx context.Context, start time.Time) error {
 	_, patient := ctx.Deadline()
 	if !patient {
-		if !b.shipper.Stats().Connected {
-			return nil // nothing can come for them
-		}
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, start.Add(ship.DrainLimit))
 		defer cancel()
@@ -153,11 +156,11 @@ func (b *bus) flushSinks(ctx context.Context, start time.Time) error {
 func (b *bus) close() error {
 	start := time.Now()
 	unsent := b.shipper.Drain()
+	stalled := errors.Is(unsent, ship.ErrStalled) || b.shipper.Stalled() || unsent == nil && b.cutOff()
 	var unwritten error
-	if unsent == nil {
+	if unsent == nil && !stalled {
 		unwritten = b.flushSinks(context.Background(), start)
 	}
-	stalled := errors.Is(unsent, ship.ErrStalled) || b.shipper.Stalled()
 	b.beacon.Stop(unsent == nil && !stalled)
 	stop := sync.OnceValue(b.shipper.Stop)
 	if stalled && b.server == nil { // or the subscriptions would wait on the stuck connection

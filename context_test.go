@@ -53,6 +53,19 @@ func TestSecretsCanBeExtendedOrEmptied(t *testing.T) {
 	assert.JSONEq(t, `{"password":"x"}`, string(got.all()[0].Fields))
 }
 
+func TestSecretsStayMaskedInGroupsAndUnderNewNames(t *testing.T) {
+	log, got := recording(t)
+	log.WithGroup("credentials").With("user", "u").Info("m", "pin", 1)
+	assert.JSONEq(t, `{"credentials":{"user":"[REDACTED]","pin":"[REDACTED]"}}`, string(got.all()[0].Fields))
+
+	log, got = recording(t, shout.WithReplaceAttr(func(_ []string, a slog.Attr) slog.Attr {
+		a.Key = "app_" + a.Key
+		return a
+	}))
+	log.Info("m", "password", "x")
+	assert.JSONEq(t, `{"app_password":"[REDACTED]"}`, string(got.all()[0].Fields))
+}
+
 func TestHeldDebugEventsComeOnlyWithAnError(t *testing.T) {
 	log, got := recording(t)
 	fine, failing := shout.HoldDebug(t.Context()), shout.HoldDebug(t.Context())

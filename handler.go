@@ -8,6 +8,7 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/attached"
@@ -154,7 +155,7 @@ func (h *Handler) Subscribe(s sink.Sink, filter event.Filter, options ...sink.Op
 // the sinks given to Subscribe have written them; or with an error that says
 // how many are not sent. If ctx has no deadline, it waits as Close does.
 func (h *Handler) Flush(ctx context.Context) error {
-	h.storms.Flush()
+	h.flushStorms()
 	return h.bus.flush(ctx)
 }
 
@@ -167,8 +168,24 @@ func (h *Handler) Flush(ctx context.Context) error {
 // wait for the first, and return what it did.
 func (h *Handler) Close() error { return h.close() }
 
+// flushStorms does not outwait a full spool, which only closing the bus may free.
+func (c *core) flushStorms() {
+	if c.storms == nil {
+		return
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		c.storms.Flush()
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+}
+
 func (c *core) shutDown() error {
-	c.storms.Flush()
+	c.flushStorms()
 	err := c.bus.close()
 	if err != nil {
 		c.trouble.Tell(fmt.Errorf("at Close: %w", err)) // a deferred Close drops its error

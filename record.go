@@ -80,7 +80,7 @@ func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, 
 		if extra.Hold != nil && r.Level < slog.LevelInfo {
 			h.hold(extra.Hold, d)
 		}
-	case h.storms != nil && !exits && !extra.Always && h.limited(d, site):
+	case h.storms != nil && wanted && !exits && !extra.Always && h.limited(d, site):
 	case site.InSink():
 		h.divert(d.event())
 	default:
@@ -265,7 +265,7 @@ func (c *core) spill(e event.Event) {
 }
 
 func (c *core) flushLastWords() {
-	c.storms.Flush()
+	c.flushStorms()
 	if err := c.bus.flush(context.Background()); err != nil {
 		c.trouble.Tell(fmt.Errorf("at a fatal event: %w", err))
 	}

@@ -176,3 +176,14 @@ func TestAStartOnAFullSpoolSaysThatItIsInMemory(t *testing.T) {
 	log.Error("m")
 	told.await(t, "spooling in memory")
 }
+
+func TestCloseDoesNotBlameSinksForAFrozenBroker(t *testing.T) {
+	t.Parallel()
+	link := newFreezer()
+	h, _ := open(t, shout.WithURL(natstest.Run(t).URL()), shout.WithNATSOptions(nats.SetCustomDialer(link)))
+	_, err := h.Subscribe(new(tape), event.Filter{})
+	require.NoError(t, err)
+	eventually(t, func() bool { return h.Stats().Connected })
+	link.freeze()
+	require.NoError(t, h.Close())
+}

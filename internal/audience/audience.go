@@ -78,11 +78,14 @@ func (a *Audience) current() (members []*member, joining bool) {
 	return slices.Clone(a.members), a.joining > 0
 }
 
-// Present reports whether anyone listens to the embedded server.
-func (a *Audience) Present() bool {
+// HasSinks reports whether any sink is subscribed.
+func (a *Audience) HasSinks() bool {
 	members, joining := a.current()
-	return joining || len(members) > 0 || a.Server.HasListeners()
+	return joining || len(members) > 0
 }
+
+// Present reports whether anyone listens to the embedded server.
+func (a *Audience) Present() bool { return a.HasSinks() || a.Server.HasListeners() }
 
 // Serve returns when what the embedded server has read is with its listeners,
 // and no working sink is far behind.

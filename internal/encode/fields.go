@@ -67,9 +67,10 @@ type Encoder struct {
 	members []member
 	groups  []string
 	state
-	firstAdded int // index in members
-	depth      int // of groups
-	nesting    int // of values inside the attribute being added
+	firstAdded int  // index in members
+	depth      int  // of groups
+	nesting    int  // of values inside the attribute being added
+	inSecret   bool // one of the scope's groups has a secret's name
 	path       []visit
 	spare      []byte
 	known      *keyCache
@@ -78,7 +79,7 @@ type Encoder struct {
 // Begin starts an object with the attributes outer, and then the scope's.
 func (e *Encoder) Begin(s *Scope, outer []slog.Attr) {
 	e.buf, e.members, e.groups = append(e.buf[:0], '{'), e.members[:0], e.groups[:0]
-	if e.depth = 0; e.known == nil {
+	if e.depth, e.inSecret = 0, false; e.known == nil {
 		e.known = new(keyCache)
 	}
 	if len(outer) > 0 {
@@ -87,7 +88,7 @@ func (e *Encoder) Begin(s *Scope, outer []slog.Attr) {
 		e.buf, e.members = append(e.buf[:0], s.text...), append(e.members, s.members...)
 	}
 	if len(s.groups) > 0 {
-		e.groups = append(e.groups, s.groups...)
+		e.groups, e.inSecret = append(e.groups, s.groups...), slices.ContainsFunc(s.groups, e.Secrets.Has)
 		for e.depth = e.opened; e.depth < len(e.groups); e.depth++ {
 			e.openGroup(e.groups[e.depth])
 		}
@@ -119,7 +120,7 @@ func (e *Encoder) graft(s *Scope, outer []slog.Attr) {
 // Add adds an attribute in the scope's innermost group.
 func (e *Encoder) Add(a *slog.Attr) {
 	kind := a.Value.Kind()
-	if kind >= slog.KindGroup || e.ReplaceAttr != nil {
+	if kind >= slog.KindGroup || e.ReplaceAttr != nil || e.inSecret {
 		e.addUnusual(*a, kind)
 	} else if m := e.appendOrdinaryKey(a.Key); m != nil {
 		e.appendValue(a.Value, kind)
@@ -135,11 +136,11 @@ func (e *Encoder) addUnusual(a slog.Attr, kind slog.Kind) {
 		a.Value = resolve(a.Value)
 		kind = a.Value.Kind()
 	}
+	secret := e.inSecret || e.Secrets.Has(a.Key)
 	if e.ReplaceAttr != nil && kind != slog.KindGroup {
 		a = e.Replace(e.groups, a)
-		kind = a.Value.Kind()
+		kind, secret = a.Value.Kind(), secret || e.Secrets.Has(a.Key) // by either name
 	}
-	secret := e.Secrets.Has(a.Key)
 	switch {
 	case kind == slog.KindGroup && !secret && !e.exhausted():
 		e.addGroup(a.Key, a.Value.Group())

@@ -33,7 +33,7 @@ func (e *Encoder) Record(r *slog.Record, p *Plan, s *Scope, outer []slog.Attr) [
 		keys = e.plan(r)
 		p.keys.Store(keys)
 	}
-	if keys.depth == e.depth && !e.mayRepeat && !e.keys.overlaps(&keys.filter) {
+	if keys.depth == e.depth && !e.mayRepeat && !e.inSecret && !e.keys.overlaps(&keys.filter) {
 		if e.follow(r, keys.list) {
 			return e.closed(e.depth)
 		}

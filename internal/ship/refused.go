@@ -85,6 +85,8 @@ func (c *courier) park(f *flight, cause error, now time.Time) bool {
 		s.mu.Unlock()
 		c.resend(f)
 		return false
+	case f.Subject == s.lossSubject: // a warning of this loss would go the same way, for ever
+		s.stats.Dropped += uint64(f.Events)
 	default:
 		s.lostLocked(f.Events)
 	}

@@ -47,12 +47,13 @@ type Stats struct {
 // A Shipper takes events from any goroutine. It holds them until it is started
 // with Dial, Borrow or Serve.
 type Shipper struct {
-	config  Config
-	maxLine int
-	wake    chan struct{} // holds one call for the courier
-	ctx     context.Context
-	stop    context.CancelFunc
-	tasks   sync.WaitGroup
+	config      Config
+	lossSubject string // of the warnings of lost events
+	maxLine     int
+	wake        chan struct{} // holds one call for the courier
+	ctx         context.Context
+	stop        context.CancelFunc
+	tasks       sync.WaitGroup
 
 	routine, errors budget
 	crowded         atomic.Bool // mirrors the spool
@@ -97,6 +98,7 @@ func New(config Config) *Shipper {
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.store = spool.NewStore(config.Dir, config.SpoolSize, config.Trouble)
 	s.maxLine = s.store.MaxRecord() - len(`,"seq":18446744073709551615}`+"\n")
+	s.lossSubject = (&event.Event{Type: event.Warn, Service: config.Origin.Service, Component: ownComponent}).Subject(config.Prefix)
 	orphans := s.store.FindOrphans()
 	s.store.Count(orphans)
 	s.recovering = len(orphans) > 0
@@ -220,15 +222,17 @@ func (s *Shipper) wakeLocked() {
 	}
 }
 
+const ownComponent = "shout"
+
 // tellLossLocked logs a warning of the events lost since the last one.
 func (s *Shipper) tellLossLocked() {
 	e := s.config.Origin
-	e.Time, e.Type, e.Level, e.Component = time.Now(), event.Warn, event.Warn.Level(), "shout"
+	e.Time, e.Type, e.Level, e.Component = time.Now(), event.Warn, event.Warn.Level(), ownComponent
 	e.Message = fmt.Sprintf("%d events were lost: the spool was full or damaged", s.untold)
 	e.Fields = event.Object(event.Member{Key: "dropped", Value: event.Value(strconv.FormatUint(s.untold, 10))})
 	s.untold = 0
 	line := e.AppendJSON(nil)
-	_, _, _ = s.appendLocked(e.Type, []byte(e.Subject(s.config.Prefix)), line[:len(line)-1], false)
+	_, _, _ = s.appendLocked(e.Type, []byte(s.lossSubject), line[:len(line)-1], false)
 }
 
 // Stats returns the counts so far.

@@ -63,6 +63,24 @@ func (s *Shipper) Stalled() bool {
 	return s.stalledLocked()
 }
 
+// Answers reports whether the broker answers a ping before it would count as stalled.
+func (s *Shipper) Answers() bool {
+	s.mu.Lock()
+	nc, connected := s.conn, s.stats.Connected
+	s.mu.Unlock()
+	if !connected {
+		return false
+	}
+	answered := make(chan bool, 1)
+	go func() { answered <- nc.FlushTimeout(stallAfter) == nil }() // its timeout does not cover the client's lock
+	select {
+	case ok := <-answered:
+		return ok
+	case <-time.After(stallAfter):
+		return false
+	}
+}
+
 // MakeRoom slows a caller while the spool is nearly full and the broker makes
 // progress. Call it before Append, holding no lock.
 func (s *Shipper) MakeRoom() {

@@ -72,12 +72,10 @@ func (l *Limiter) summarise(s *site) {
 	}
 }
 
-// Flush sends the summaries that are owed. A nil Limiter has none.
+// Flush sends the summaries that are owed.
 func (l *Limiter) Flush() {
-	if l != nil {
-		l.sites.Range(func(_, s any) bool {
-			l.summarise(s.(*site))
-			return true
-		})
-	}
+	l.sites.Range(func(_, s any) bool {
+		l.summarise(s.(*site))
+		return true
+	})
 }
