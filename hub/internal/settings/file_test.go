@@ -16,7 +16,7 @@ import (
 	"github.com/shout/shout/internal/ingest"
 )
 
-func fixture(t testing.TB) string {
+func fixture(t *testing.T) string {
 	text, err := os.ReadFile("testdata/version1.yaml")
 	require.NoError(t, err)
 	return string(text)
@@ -160,7 +160,10 @@ func TestAliasesCannotExplode(t *testing.T) {
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add(fixture(f))
+	// Seeds are short, since the fuzzer stops to minimize each new input.
+	f.Add("listen: :80\nhistory: {max_age: 7d, max_size: 1GB}")
+	f.Add("ingest: {tell: cause, timezone: UTC, origins: '*'}")
+	f.Add("routes: [{name: a, filter: {where: a > 1}, sinks: {file: a}}]")
 	f.Add("routes:\n- &a {name: a, steps: [{set: {a: [1, {b: ~}]}}], sinks: text}\n- {<<: [*a], name: b}")
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := parse(text); err == nil {
