@@ -60,7 +60,9 @@ func NewRecorder(t testing.TB, opts ...Option) *Recorder {
 // each call returns. It has a real handler, with the options, but no bus: so
 // it leaves no goroutine or socket, and works under [testing/synctest].
 func (r *Recorder) Logger(opts ...shout.Option) *slog.Logger {
-	h := newHandler(r.t, "", append([]shout.Option{shout.WithSink(r)}, opts...))
+	bus, stop := standIn(r.t)
+	defer stop()
+	h := newHandler(r.t, "", slices.Concat(bus, []shout.Option{shout.WithSink(r)}, opts))
 	h.Close() // which ends the bus, and not the attached sinks
 	return slog.New(h)
 }

@@ -160,11 +160,24 @@ func TestRecorderKeepsTheContract(t *testing.T) {
 
 func TestLoggerKeepsTheHandlersRules(t *testing.T) {
 	rec := shouttest.NewRecorder(t)
-	logger := rec.Logger(shout.WithLevels("warn"), shout.WithErrorHandler(func(err error) {
-		assert.ErrorContains(t, err, "shout_noembed")
-	}))
+	logger := rec.Logger(shout.WithLevels("warn"), shout.WithErrorHandler(func(err error) { assert.NoError(t, err) }))
 	logger.Info("too low")
 	logger.Log(t.Context(), shout.LevelFatal, "login", "password", "hunter2")
 	assert.Equal(t, []string{"login"}, rec.Messages())
 	assert.NotContains(t, rec.Expect(shouttest.Type(event.Fatal), shouttest.HasField("password")).Fields, "hunter2")
+}
+
+func TestLoggerLeavesStderrAlone(t *testing.T) {
+	captured, err := os.Create(t.TempDir() + "/stderr")
+	require.NoError(t, err)
+	defer captured.Close()
+	defer func(original *os.File) { os.Stderr = original }(os.Stderr)
+	os.Stderr = captured
+
+	for range 50 {
+		shouttest.NewRecorder(t, shouttest.Quiet()).Logger().Info("only recorded")
+	}
+	written, err := os.ReadFile(captured.Name())
+	require.NoError(t, err)
+	assert.Empty(t, string(written))
 }
