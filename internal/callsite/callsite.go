@@ -29,7 +29,7 @@ func At(pc uintptr) Site {
 	inLog := strings.HasPrefix(frame.Function, "log.")
 	return Site{
 		Source:    slog.Source{Function: frame.Function, File: frame.File, Line: frame.Line},
-		Component: Component(frame.Function),
+		Component: componentOf(frame),
 		InLog:     inLog,
 		Exits:     inLog && logExit.MatchString(frame.Function),
 	}

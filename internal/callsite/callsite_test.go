@@ -1,11 +1,13 @@
 package callsite_test
 
 import (
+	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/shout/shout/internal/callsite"
+	"github.com/shout/shout/internal/callsite/testdata/middleware"
 )
 
 func TestComponent(t *testing.T) {
@@ -30,4 +32,17 @@ func TestComponent(t *testing.T) {
 	} {
 		assert.Equal(t, want, callsite.Component(function), function)
 	}
+}
+
+func TestAClosureBelongsToThePackageOfItsSource(t *testing.T) {
+	var got []string
+	noteCaller := func() {
+		var pc [1]uintptr
+		runtime.Callers(2, pc[:])
+		got = append(got, callsite.At(pc[0]).Component)
+	}
+	for _, call := range []func(){middleware.Wrap(noteCaller), func() { noteCaller() }} {
+		call()
+	}
+	assert.Equal(t, []string{"middleware", "callsite_test"}, got)
 }
