@@ -241,5 +241,6 @@ func TestReadersNeedFewPermissions(t *testing.T) {
 	writer := natstest.Connect(t, broker.URL(), nats.UserInfo("writer", "w"), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	_, err := sink.Subscribe(writer, &r, event.Filter{})
 	assert.ErrorIs(t, err, nats.ErrPermissionViolation)
+	assert.ErrorContains(t, err, "nats://TOKEN@host")
 	assert.Zero(t, writer.NumSubscriptions())
 }

@@ -169,6 +169,9 @@ func (b *bookmark) follow(ctx context.Context, last uint64, isRepeat func(*Item)
 	}
 	for {
 		err := b.followOnce(ctx, last, take)
+		if last != forever && errors.Is(err, nats.ErrPermissionViolation) {
+			return err
+		}
 		// While a cluster starts, it can deny a stream that it has.
 		if err == nil || errors.Is(err, ErrNoStream) && b.failures >= 5 || !b.retry(ctx, err) {
 			return err

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go"
+
+	"github.com/shout/shout/internal/conn"
 )
 
 const tapCapacity = 64 << 10
@@ -45,7 +47,7 @@ func Listen(q *Queue, bus Bus, group string) (*Remote, error) {
 	}
 	if err := bus.Conn.LastError(); !errors.Is(err, earlier) && bus.deniesSubscription(err) {
 		r.unsubscribe()
-		return nil, err
+		return nil, conn.Denied(err)
 	}
 	r.start(func(ctx context.Context) error { return r.listen(ctx, started) })
 	return r, nil
@@ -81,7 +83,7 @@ func Replay(q *Queue, bus Bus, history History, follow bool) (*Remote, error) {
 				r.taken.Store(max(first, s.Info.State.FirstSeq, 1) - 1)
 				break
 			}
-			if errors.Is(err, ErrNoStream) || !follow && r.failures >= 2 || !r.retry(ctx, err) {
+			if errors.Is(err, ErrNoStream) || errors.Is(err, nats.ErrPermissionViolation) || !follow && r.failures >= 2 || !r.retry(ctx, err) {
 				return err
 			}
 		}

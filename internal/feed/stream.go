@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/conn"
 )
 
 // apiPatience is how long JetStream has to answer a request.
@@ -50,7 +51,7 @@ func FindStream(ctx context.Context, nc *nats.Conn, prefix string, f event.Filte
 		errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
 		return nil, fmt.Errorf("%w (%s.>)", ErrNoStream, prefix)
 	case err != nil:
-		return nil, fmt.Errorf("cannot look up the stream for %s.>: %w", prefix, err)
+		return nil, fmt.Errorf("cannot look up the stream for %s.>: %w", prefix, conn.Explain(nc, "$JS.API.STREAM.", err))
 	}
 	s.Info = s.api.CachedInfo()
 	if stamp := s.Info.TimeStamp; !stamp.IsZero() && (stamp.Before(asked) || stamp.After(time.Now())) {
@@ -111,7 +112,7 @@ func (s *Stream) temporary(ctx context.Context, config jetstream.ConsumerConfig)
 	config.Replicas, config.MemoryStorage = 1, true
 	api, err := s.api.CreateConsumer(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the stream %s: %w", s.Info.Config.Name, err)
+		return nil, fmt.Errorf("cannot read the stream %s: %w", s.Info.Config.Name, conn.Explain(s.nc, "$JS.API.CONSUMER.CREATE.", err))
 	}
 	return s.consume(api)
 }

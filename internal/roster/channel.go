@@ -87,7 +87,7 @@ func (c Channel) ask(ctx context.Context, subject string, request []byte, onlyOn
 		if err != nil {
 			// The server reports a refusal apart from the request.
 			if last := c.Conn.LastError(); len(answers) == 0 && errors.Is(last, nats.ErrPermissionViolation) && !errors.Is(last, earlier) {
-				return nil, last
+				return nil, conn.Denied(last)
 			}
 			if errors.Is(err, nats.ErrNoResponders) || errors.Is(err, context.DeadlineExceeded) {
 				err = ctx.Err()

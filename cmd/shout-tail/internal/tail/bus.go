@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/conn"
 	"github.com/shout/shout/internal/control"
 	"github.com/shout/shout/internal/roster"
 	"github.com/shout/shout/sink"
@@ -25,7 +26,7 @@ const closeTime = time.Second
 func (t *tail) readBus(ctx context.Context) error {
 	err := t.subscribe(ctx)
 	if errors.Is(err, nats.ErrPermissionViolation) {
-		return fmt.Errorf("%s does not let this user read the events (a hub wants nats://TOKEN@host): %w", t.Bus, err)
+		return fmt.Errorf("%s does not let this user read the events: %w", t.Bus, err)
 	}
 	return err
 }
@@ -133,7 +134,7 @@ func (t *tail) connect() (*nats.Conn, error) {
 			ofEvents := slices.ContainsFunc(subjects, func(s string) bool { return strings.Contains(err.Error(), strconv.Quote(s)) })
 			cause, _, ofStream := strings.Cut(err.Error(), "$JS.") // what follows differs at each try
 			if errors.Is(err, nats.ErrPermissionViolation) && (ofEvents || ofStream && t.wantsHistory()) {
-				t.stop(err)
+				t.stop(conn.Denied(err))
 			} else if _, again := told.LoadOrStore(cause, true); !again && !errors.Is(err, nats.ErrSlowConsumer) {
 				t.screen.note("%v", err) // a slow consumer is reported as a gap
 			}
