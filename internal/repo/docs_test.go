@@ -33,7 +33,7 @@ func pages(t *testing.T) map[string]string {
 
 // A snippet that is no whole file may use these packages and variables.
 var (
-	givenPackages = strings.Fields(`context errors fmt io log log/slog net/http os os/signal strings testing time
+	givenPackages = strings.Fields(`context errors fmt io log log/slog net/http os os/signal strings sync/atomic testing time
 		github.com/nats-io/nats.go github.com/nats-io/nats.go/jetstream`)
 	givenVariables = "var (ctx context.Context; h *shout.Handler; nc *nats.Conn; t *testing.T)\n"
 )
