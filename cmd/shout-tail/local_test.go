@@ -83,7 +83,7 @@ func TestASuspendedTailReportsItsGapAndGoesOn(t *testing.T) {
 func TestDebugOnDemand(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "")
-	var console output
+	var console natstest.Output
 	shop, _ := w.logger("shop", shout.WithSink(text.New(&console)))
 	cart, _ := w.logger("cart")
 	db := shop.With("component", "db")

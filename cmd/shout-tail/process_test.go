@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"log/slog"
 	"os"
@@ -82,7 +81,7 @@ func (w world) flush(h *shout.Handler) {
 type process struct {
 	*exec.Cmd
 	t              *testing.T
-	stdout, stderr output
+	stdout, stderr natstest.Output
 }
 
 func (w world) command(binary, role string, args ...string) *process {
@@ -115,7 +114,7 @@ func (p *process) follow() *process {
 	return p
 }
 
-func (p *process) await(o *output, text string) {
+func (p *process) await(o *natstest.Output, text string) {
 	p.t.Helper()
 	require.EventuallyWithT(p.t, func(c *assert.CollectT) {
 		assert.Contains(c, o.String(), text, "standard error: %s", &p.stderr)
@@ -144,23 +143,6 @@ func (p *process) failure(status int) string {
 	p.t.Helper()
 	require.Equal(p.t, status, p.exit(), "standard error: %s", &p.stderr)
 	return p.stderr.String()
-}
-
-type output struct {
-	mu   sync.Mutex
-	text bytes.Buffer
-}
-
-func (o *output) Write(p []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.Write(p)
-}
-
-func (o *output) String() string {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.text.String()
 }
 
 const onlyMessage = "-format={{.Message}}"

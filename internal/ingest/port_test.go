@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -27,25 +26,7 @@ type port struct {
 	ingest *ingest.Server
 	addr   string
 	tls    *tls.Config // the client's; nil for none
-	log    logBuffer
-}
-
-type logBuffer struct {
-	sync.Mutex
-	text string
-}
-
-func (l *logBuffer) Write(b []byte) (int, error) {
-	l.Lock()
-	defer l.Unlock()
-	l.text += string(b)
-	return len(b), nil
-}
-
-func (l *logBuffer) String() string {
-	l.Lock()
-	defer l.Unlock()
-	return l.text
+	log    natstest.Output
 }
 
 // elsewhere makes loopback connections look like those of another host.

@@ -11,7 +11,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -50,22 +49,7 @@ func open(t *testing.T, address string, opts ...socket.Option) *socket.Sink {
 }
 
 // A collector keeps all that its listeners' clients send.
-type collector struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (c *collector) Write(p []byte) (int, error) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.text.Write(p)
-}
-
-func (c *collector) String() string {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.text.String()
-}
+type collector struct{ natstest.Output }
 
 func (c *collector) serve(l net.Listener) {
 	for conn, err := l.Accept(); err == nil; conn, err = l.Accept() {
