@@ -15,10 +15,10 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/hub/internal/metrics"
+	"github.com/shout/shout/hub/internal/web"
 	"github.com/shout/shout/internal/admin"
 	"github.com/shout/shout/internal/hubdir"
 	"github.com/shout/shout/internal/ingest"
-	"github.com/shout/shout/internal/web"
 	"github.com/shout/shout/sink/text"
 )
 

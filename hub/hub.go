@@ -29,10 +29,10 @@ import (
 	"github.com/shout/shout/hub/internal/collect"
 	"github.com/shout/shout/hub/internal/route"
 	"github.com/shout/shout/hub/internal/settings"
+	"github.com/shout/shout/hub/internal/web"
 	"github.com/shout/shout/internal/conn"
 	"github.com/shout/shout/internal/hubdir"
 	"github.com/shout/shout/internal/ingest"
-	"github.com/shout/shout/internal/web"
 )
 
 // drainWait is how long each stage of Close may wait for events under way.

@@ -15,9 +15,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/shout/shout/hub/internal/web"
 	"github.com/shout/shout/internal/chromium"
 	"github.com/shout/shout/internal/natstest"
-	"github.com/shout/shout/internal/web"
 )
 
 // All tests share one browser, which the first of them starts.

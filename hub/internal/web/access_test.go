@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/shout/shout/internal/web"
+	"github.com/shout/shout/hub/internal/web"
 )
 
 func TestDataNeedsTheToken(t *testing.T) {

@@ -18,8 +18,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/hub/internal/web"
 	"github.com/shout/shout/internal/natstest"
-	"github.com/shout/shout/internal/web"
 )
 
 // token has characters that need escaping in a link and in a subprotocol.
