@@ -54,7 +54,7 @@ func (g Gap) Error() string {
 		}
 		return fmt.Sprintf("gap: %d events were dropped because the reader was too slow", g.Events)
 	case Disconnected:
-		return "gap: events sent while the connection was down are missing"
+		return "gap: events sent while the connection was down may be missing"
 	case Expired:
 		return "gap: the stream discarded events before they were read"
 	}

@@ -16,7 +16,13 @@ import (
 	"github.com/shout/shout/internal/conn"
 )
 
-const tapCapacity = 64 << 10
+const (
+	tapCapacity = 64 << 10
+	// A reconnect often means that a node has died. Until the others have elected
+	// leaders they leave requests unanswered, so those are soon made again.
+	electionPatience = 15 * time.Second
+	resumeAttempt    = 2 * time.Second
+)
 
 // A History picks the stream sequence at which a reader starts.
 type History func(context.Context, *Stream) (uint64, error)
@@ -171,16 +177,22 @@ func (r *Remote) pump(ctx context.Context, heard *heard) {
 // resume goes on from the stream if there is one, and else reports the break.
 func (r *Remote) resume(ctx context.Context, heard *heard) error {
 	var first uint64
-	r.failures = 0
-	for deadline := time.Now().Add(apiPatience); ; {
-		s, err := r.open(ctx)
+	for deadline := time.Now().Add(electionPatience); ; {
+		r.failures = 0 // an election is not worth a report
+		attempt, cancel := context.WithTimeout(ctx, resumeAttempt)
+		s, err := r.open(attempt)
+		cancel()
 		if err == nil {
 			first, err = s.SeqAt(ctx, s.serverTime(heard.allUntil()))
 		}
 		if err == nil {
 			break
 		}
-		if errors.Is(err, ErrNoStream) || time.Now().After(deadline) || !r.retry(ctx, err) {
+		late := time.Now().After(deadline)
+		if late {
+			r.queue.report(err)
+		}
+		if late || errors.Is(err, ErrNoStream) || errors.Is(err, nats.ErrPermissionViolation) || !r.retry(ctx, err) {
 			r.queue.Push(Item{Kind: Disconnected})
 			return nil
 		}
