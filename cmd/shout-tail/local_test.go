@@ -181,3 +181,13 @@ $`, os.Getpid()), w.shout("ps").result())
 	assert.Contains(t, w.shout("level", "nobody", "debug").failure(1), "no running program matches")
 	assert.Contains(t, w.shout("level", "shop").failure(2), "shout level shop/db debug")
 }
+
+func TestLocalHistoryPointsToTheHub(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "")
+	hub := w.shout("serve", "-nats", "127.0.0.1:0", "-listen", "127.0.0.1:0")
+	require.NoError(t, hub.Start())
+	hub.await(&hub.stderr, "The hub is ready")
+	p := w.tail("-since", "1h").follow()
+	p.await(&p.stderr, "for the hub's, add -url nats://127.0.0.1:")
+}

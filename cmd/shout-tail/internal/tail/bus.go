@@ -14,14 +14,19 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/admin"
 	"github.com/shout/shout/internal/conn"
 	"github.com/shout/shout/internal/control"
 	"github.com/shout/shout/internal/roster"
 	"github.com/shout/shout/sink"
 )
 
-// closeTime is how long a tail that is told to stop goes on writing what has arrived.
-const closeTime = time.Second
+const (
+	// closeTime is how long a tail that is told to stop goes on writing what has arrived.
+	closeTime = time.Second
+	// hubTime is how long a hub has to say where it is.
+	hubTime = 2 * time.Second
+)
 
 func (t *tail) readBus(ctx context.Context) error {
 	err := t.subscribe(ctx)
@@ -67,6 +72,9 @@ func (t *tail) subscribe(ctx context.Context) error {
 	if t.Follow && ctx.Err() == nil {
 		t.screen.note("following %s events from %s", t.query.Filter().Types, place)
 	}
+	if t.Bus.URL == "" && t.wantsHistory() {
+		t.mentionHub(ctx)
+	}
 	resume()
 
 	select {
@@ -82,6 +90,15 @@ func (t *tail) subscribe(ctx context.Context) error {
 		t.screen.note("nothing found; with no URL, the history is what running programs remember")
 	}
 	return context.Cause(ctx)
+}
+
+// mentionHub points to the longer history of this user's hub, if one answers.
+func (t *tail) mentionHub(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, hubTime)
+	defer cancel()
+	if hub, err := new(admin.Client).Status(ctx); err == nil {
+		t.screen.note("this history is only what running programs remember; for the hub's, add -url %s", hub.NATS)
+	}
 }
 
 func (t *tail) subscriptionOptions() []sink.Option {
