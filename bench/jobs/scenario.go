@@ -37,7 +37,7 @@ func (s scenario) run(url, dir string, open opener) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer q.close()
+	defer q.close() //nolint:errcheck // the figures are taken by then
 	stream, err := js.Stream(ctx, q.stream)
 	if err != nil {
 		return 0, err

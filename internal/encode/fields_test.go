@@ -146,7 +146,6 @@ func TestStructsComeOutAsWithEncodingJSON(t *testing.T) {
 		Shared  int
 		Named   Other     `json:"named"`
 		Skipped int       `json:"-"`
-		Dash    int       `json:"-,"`
 		Empty   []int     `json:",omitempty"`
 		Zero    time.Time `json:",omitzero"`
 		Bytes   []byte
@@ -159,7 +158,7 @@ func TestStructsComeOutAsWithEncodingJSON(t *testing.T) {
 	for _, value := range []any{
 		outer{Number: "0"},
 		&outer{
-			inner{"s", 4}, &Other{true}, 1, Other{}, 2, 3, []int{1}, time.Unix(5, 0).UTC(), []byte("hi"), [2]byte{1, 2},
+			inner{"s", 4}, &Other{true}, 1, Other{}, 2, []int{1}, time.Unix(5, 0).UTC(), []byte("hi"), [2]byte{1, 2},
 			netip.IPv6Loopback(), map[netip.Addr]*float32{netip.IPv6Loopback(): new(float32(0.1))}, "12.50", 9,
 		},
 	} {

@@ -47,9 +47,10 @@ func (r *Reader) read(ctx context.Context) (traceID, spanID string) {
 		spanKey.Store(key)
 	}
 	span := ctx.Value(*key)
-	if span == nil {
+	switch span {
+	case nil:
 		return "", ""
-	} else if span == r.span {
+	case r.span:
 		return r.traceID, r.spanID
 	}
 	v := reflect.ValueOf(span)

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // The courier learns that the server has read its messages by rounds of ping
@@ -126,7 +128,7 @@ func (c *courier) finishRound(r round, now time.Time) {
 			}
 		}
 		c.setDown(nil)
-		sleep(c.ctx, retryPause/10) // for the client to notice too
+		ctxtime.Sleep(c.ctx, retryPause/10) // for the client to notice too
 		return
 	}
 	c.unread -= r.bytes

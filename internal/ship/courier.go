@@ -11,9 +11,11 @@ import (
 )
 
 const (
-	// After a send the courier lets events gather for this long, unless a call
-	// is waiting or there is enough for a full batch.
-	linger = time.Millisecond
+	// After a send the courier lets events gather, unless a call is waiting or
+	// there is enough for a full batch. Each message costs the broker the same,
+	// so it waits longer after a send of many.
+	minLinger, maxLinger = time.Millisecond, 3500 * time.Microsecond
+	lingerPerMessage     = 15 * time.Microsecond
 
 	// What is in flight is held in memory, to be sent again if need be.
 	maxInFlight = 4 << 20
@@ -138,7 +140,10 @@ func (c *courier) checkConnection() bool {
 	case !c.up || c.epoch() != c.epochAt:
 		wasDown := c.wasDown || c.up
 		c.endSession()
-		c.session = session{up: true, epochAt: c.epoch(), wasDown: wasDown, since: time.Now(), maxPayload: int(nc.MaxPayload()), pipe: c.pipe.renewed(c.audience != nil)}
+		c.session = session{
+			up: true, epochAt: c.epoch(), wasDown: wasDown, since: time.Now(),
+			maxPayload: int(nc.MaxPayload()), pipe: c.renewed(c.audience != nil),
+		}
 		c.startLookup()
 		if c.config.Connected != nil {
 			c.config.Connected(nc)
@@ -204,7 +209,8 @@ func (c *courier) step(now time.Time) time.Duration {
 	c.recover(now)
 
 	demand := c.report(now)
-	gathering := !demand.eager && !demand.confirm && c.live.caughtUp && now.Sub(c.lastSend) < linger
+	linger := min(minLinger+lingerPerMessage*time.Duration(c.live.lastMessages), maxLinger) - now.Sub(c.lastSend)
+	gathering := !demand.eager && !demand.confirm && c.live.caughtUp && linger > 0
 	sent := c.publish(now)
 	if c.unsent == 0 && c.hasRoom() {
 		sent = c.pack(demand.unread && !gathering) && c.publish(now) || sent
@@ -248,11 +254,12 @@ func (c *courier) report(now time.Time) demand {
 		f.releaseLocked()
 	}
 	// Seqs that were dropped are not waited for.
-	settled, left := c.live.spool.ReadSeq(), uint64(0)
+	settled := c.live.spool.ReadSeq()
 	if !s.spool.HasUnread() {
 		settled = s.seq
 	}
-	if left = settled; len(c.live.sends) > 0 {
+	left := settled
+	if len(c.live.sends) > 0 {
 		settled = c.live.released
 	}
 	if c.socket() == nil {

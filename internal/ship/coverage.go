@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -167,12 +168,12 @@ func (c *courier) startLookup() {
 		defer cancel()
 		result, err := lookUp(ctx, nc, filter, known)
 		for ; err != nil && ctx.Err() == nil; result, err = lookUp(ctx, nc, filter, known) {
-			if sleep(ctx, retryPause); errors.Is(err, errUnavailable) {
+			if ctxtime.Sleep(ctx, retryPause); errors.Is(err, errUnavailable) {
 				break
 			}
 		}
 		if len(result.gone) > 0 { // a cluster that is starting may say so wrongly, for a moment
-			sleep(ctx, 2*retryPause)
+			ctxtime.Sleep(ctx, 2*retryPause)
 			result, err = lookUp(ctx, nc, filter, known)
 		}
 		result.err = err

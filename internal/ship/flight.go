@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/wire"
 )
 
@@ -133,7 +134,7 @@ func (c *courier) publish(now time.Time) (acted bool) {
 		}
 		c.config.Trouble.Raise("connection", fmt.Errorf("cannot publish to %s, keeping events for later: %w", c.name, err))
 		c.setDown(nil)
-		sleep(c.ctx, retryPause/10)
+		ctxtime.Sleep(c.ctx, retryPause/10)
 	}
 	return acted
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const reconnectWait = 200 * time.Millisecond
@@ -60,7 +61,7 @@ func (s *Shipper) Dial(options nats.Options, name string) {
 			}
 			if s.ctx.Err() == nil { // the client gave up for good, as some errors make it
 				c.setDown(fmt.Errorf("no connection to %s: %w", name, cmp.Or(err, nats.ErrConnectionClosed)))
-				sleep(s.ctx, reconnectWait)
+				ctxtime.Sleep(s.ctx, reconnectWait)
 			}
 		}
 	})
@@ -86,13 +87,6 @@ func (s *Shipper) start(l *link) {
 			c.setDown(fmt.Errorf("%s is closed", l.name))
 		}
 	})
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
 
 // ClientOptions are the defaults for a shipper's own connection.
