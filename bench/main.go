@@ -70,6 +70,7 @@ func main() {
 	fmt.Fprintf(out, "%s\n%s\n", strings.Join(names, "\t"), strings.Join(musts, "\t"))
 	for _, t.Workload = range rig.Workloads {
 		if wantWorkload.MatchString(t.Name) {
+			fmt.Fprintln(os.Stderr, "timing:", t.Name)
 			fmt.Fprintln(out, strings.Join(row(t), "\t"))
 		}
 	}

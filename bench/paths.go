@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bytes"
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -146,7 +146,11 @@ func (t trial) toFile(write func(path string) time.Duration) time.Duration {
 	took, lines := write(filepath.Join(dir, "app.log")), 0
 	for _, path := range rig.Must(filepath.Glob(filepath.Join(dir, "app*.log"))) {
 		f := rig.Must(os.Open(path))
-		rig.Must(io.Copy(writerFunc(func(p []byte) error { lines += bytes.Count(p, []byte{'\n'}); return nil }), f))
+		for scanner := bufio.NewScanner(f); scanner.Scan(); {
+			if first := scanner.Bytes()[0]; first != ' ' && first != '\t' { // the console indents a value's further lines
+				lines++
+			}
+		}
 		f.Close()
 	}
 	t.expect(lines)

@@ -7,10 +7,17 @@ import (
 	"time"
 )
 
-// AppendUint is [strconv.AppendUint] in base 10, about three times as fast for
-// the numbers that logs are full of. It makes eight digits at once, in a word.
+// AppendUint is [strconv.AppendUint] in base 10, but quicker for the numbers
+// that logs are full of. It makes up to eight digits at once, in a word.
 func AppendUint(b []byte, n uint64) []byte {
-	if n >= 1e8 {
+	switch {
+	case n < 10:
+		return append(b, '0'+byte(n))
+	case n < 100:
+		return append(b, '0'+byte(n)/10, '0'+byte(n)%10)
+	case n < 1000:
+		return append(b, '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10))
+	case n >= 1e8:
 		return strconv.AppendUint(b, n, 10)
 	}
 	// Each step splits every lane in two, dividing by way of a reciprocal.
