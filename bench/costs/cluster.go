@@ -29,7 +29,7 @@ func cluster(string) {
 	ctx, stream := context.Background(), brokers.CreateStream(nc)
 	handlers := make([]*shout.Handler, publishers)
 	for i := range handlers {
-		handlers[i] = connected(brokers.URL, shout.WithService(fmt.Sprint("service", i%20)))
+		handlers[i] = connected(brokers.URL, shout.WithService(fmt.Sprint("service", i%20)), shout.WithErrorHandler(func(error) {})) // overload is part of the test
 		defer handlers[i].Close()
 	}
 
@@ -49,7 +49,7 @@ func cluster(string) {
 		took, cpu, n := time.Since(start), cpuTime(brokers.PIDs...)-cpu, publishers*run.each
 		after, stored := rig.Must(stream.Info(ctx)).State, 0
 		count := sink.Func(func(_ context.Context, events []event.Event) error { stored += len(events); return nil })
-		<-rig.Must(sink.Subscribe(nc, count, event.Filter{}, sink.WithAfter(before.LastSeq), sink.WithoutFollow())).Done()
+		<-rig.Must(sink.Subscribe(nc, count, event.Filter{}, sink.WithAfter(before.LastSeq), sink.WithoutFollow(), sink.WithGapHandler(func(sink.Gap) {}))).Done()
 		expect(stored, n)
 
 		messages := float64(after.Msgs - before.Msgs)

@@ -39,6 +39,7 @@ type coverage struct {
 
 	lastAck   uint64
 	lastAckAt time.Time
+	ackDelay  time.Duration // of the last message that needed no second try
 }
 
 type lookupState uint8

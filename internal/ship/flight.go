@@ -17,9 +17,11 @@ import (
 
 const (
 	// With no acknowledgement of anything for this long, a message goes again.
-	ackPatience = 2 * time.Second
-	retryPause  = 200 * time.Millisecond
-	maxRefusals = 3
+	// A stream that is only slow gets longer, or retries would add to its load.
+	ackPatience    = 2 * time.Second
+	maxAckPatience = 16 * time.Second
+	retryPause     = 200 * time.Millisecond
+	maxRefusals    = 3
 	// After an outage, subscribers get this long to come back before a message
 	// that reached nobody counts as delivered.
 	subscriberPatience = 3 * time.Second
@@ -47,7 +49,9 @@ type flight struct {
 	state    flightState
 	id       uint64    // of its last publish
 	at       time.Time // when the server had read that
-	answered bool      // with an error, or with "no responders"
+	firstID  uint64
+	firstAt  time.Time
+	answered bool // with an error, or with "no responders"
 	unheard  bool
 	tries    int
 	refusals int
@@ -76,7 +80,9 @@ func (c *courier) hasRoom() bool {
 
 func (c *courier) resend(f *flight) {
 	if f.state == written || f.state == read {
-		delete(c.awaiting, f.id)
+		if f.id != f.firstID { // the answer to the first may still come
+			delete(c.awaiting, f.id)
+		}
 		f.state, f.answered, f.unheard = unsent, false, false
 		f.tries++
 		c.unsent++
@@ -89,6 +95,7 @@ func (c *courier) settle(f *flight, delivered bool) {
 		c.unsent--
 	}
 	delete(c.awaiting, f.id)
+	delete(c.awaiting, f.firstID)
 	f.state = settled
 	f.send.unsettled--
 	c.inFlight -= len(f.Body)
@@ -124,7 +131,7 @@ func (c *courier) publish(now time.Time) (acted bool) {
 		case len(f.Body) > c.bodyLimit():
 			c.divide(i)
 		default:
-			err = c.write(f)
+			err = c.write(f, now)
 		}
 	}
 	if err = errors.Join(err, socket.cork(false)); err != nil {
@@ -157,7 +164,7 @@ func (c *courier) firstUnsent() int {
 	return i
 }
 
-func (c *courier) write(f *flight) error {
+func (c *courier) write(f *flight, now time.Time) error {
 	c.lastID++
 	m := &c.message
 	m.Subject, m.Data, m.Reply = f.Subject, f.Body, ""
@@ -169,6 +176,9 @@ func (c *courier) write(f *flight) error {
 		return err
 	}
 	f.id, f.state, c.awaiting[c.lastID] = c.lastID, written, f
+	if f.firstID == 0 {
+		f.firstID, f.firstAt = f.id, now
+	}
 	c.unsent--
 	c.wrote(len(f.Body))
 	return nil
@@ -198,17 +208,21 @@ func (c *courier) answer(m *nats.Msg) {
 	}
 	now := time.Now()
 	switch {
-	case f == nil:
+	case f == nil, id != f.id && (failed || len(body) == 0):
+		return
 	case len(body) == 0:
 		f.unheard, f.answered = true, true
 	case !failed:
 		c.coverage.lastAck, c.coverage.lastAckAt = max(c.coverage.lastAck, id), now
+		if id == f.firstID {
+			c.coverage.ackDelay = now.Sub(f.firstAt)
+		}
 		c.settle(f, true)
 		c.config.Trouble.Clear("stream", "JetStream acknowledges events again")
 	case stream != "":
 		c.refuse(f, failure, now)
 	}
-	if f != nil && f.state == read {
+	if f.state == read {
 		c.reviewBy(now)
 	}
 }
@@ -239,7 +253,7 @@ func (c *courier) reviewBy(t time.Time) {
 // review settles or sends again the flights that the server has read.
 func (c *courier) review(now time.Time) {
 	c.reviewAt = time.Time{}
-	failing := false
+	failing, patience := false, min(max(4*c.coverage.ackDelay, ackPatience), maxAckPatience)
 	for _, f := range c.flights {
 		if f.state != read {
 			continue
@@ -257,7 +271,7 @@ func (c *courier) review(now time.Time) {
 			due = f.at.Add(retryPause)
 		case yes:
 			// Acknowledgements come in order, so one that was overtaken is lost.
-			if due = latest(f.at, c.coverage.lastAckAt).Add(ackPatience); f.answered || f.id < c.coverage.lastAck {
+			if due = latest(f.at, c.coverage.lastAckAt).Add(patience); f.answered || f.id < c.coverage.lastAck {
 				due = f.at.Add(retryPause << min(f.tries/4, 3))
 			}
 			if !now.Before(due) {
