@@ -247,6 +247,9 @@ func TestPageWorksByKeyboard(t *testing.T) {
 	b.see(".mode", "Live")
 	b.press("/")
 	b.await("#grep:focus")
+	// Unlike a keyboard, the driver types the slash even though its keydown was
+	// cancelled, so it lands in the field if that got the focus in between.
+	evaluate[chromedp.Void](b, `document.activeElement.select()`)
 	b.press("e 1\r" + kb.Escape)
 	b.seeRows("line 1")
 	b.press("4")
