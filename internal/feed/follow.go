@@ -136,7 +136,12 @@ func (b *bookmark) sync(ctx context.Context, stopped <-chan struct{}) error {
 					last = &s.Info.State.LastSeq
 				}
 			}
-			if last != nil && max(b.taken.Load(), c.api.CachedInfo().AckFloor.Stream) >= *last {
+			reached := b.taken.Load()
+			// Without acknowledgements the floor is what the server has sent, which may not be here yet.
+			if info := c.api.CachedInfo(); info.Config.Durable != "" {
+				reached = max(reached, info.AckFloor.Stream)
+			}
+			if last != nil && reached >= *last {
 				return nil
 			}
 		}
