@@ -1,8 +1,11 @@
 package ingest
 
 import (
+	"context"
 	"slices"
 	"strings"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/encode"
@@ -27,6 +30,20 @@ type batch struct {
 	messages []wire.Message
 	events   int
 	buffers
+}
+
+// deliver returns how many of the batch's events were not confirmed, and why.
+func (b *batch) deliver(ctx context.Context, link *Uplink) (failed int, cause error) {
+	messages := make([]*nats.Msg, len(b.messages))
+	for i := range messages {
+		messages[i] = b.messages[i].NATS()
+	}
+	for i, err := range link.Deliver(ctx, messages) {
+		if err != nil {
+			failed, cause = failed+b.messages[i].Events, err
+		}
+	}
+	return failed, cause
 }
 
 type buffers struct{ lines, bodies []byte }

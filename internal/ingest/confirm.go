@@ -10,8 +10,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/shout/shout/internal/wire"
 )
 
 const (
@@ -45,8 +43,6 @@ func (a *acks) open(nc *nats.Conn) (err error) {
 	return err
 }
 
-func (a *acks) close() { _ = a.sub.Unsubscribe() }
-
 // A checkpoint tells what has happened to a connection since it was made.
 type checkpoint struct {
 	nc         *nats.Conn
@@ -65,7 +61,7 @@ func (c checkpoint) lost() bool {
 // denied reports whether the server has refused permission for a subject of
 // the messages, and gives those messages that result. The client remembers
 // only the last refusal, so nothing is known of the others.
-func (c checkpoint) denied(messages []wire.Message, results []error) (found bool) {
+func (c checkpoint) denied(messages []*nats.Msg, results []error) (found bool) {
 	err := c.nc.LastError()
 	if !errors.Is(err, nats.ErrPermissionViolation) || errors.Is(err, c.lastError) {
 		return false
@@ -85,10 +81,10 @@ func fill(results []error, err error) {
 }
 
 // flush makes sure that the server has read the messages.
-func (u *uplink) flush(ctx context.Context, messages []wire.Message, results []error) error {
+func (u *Uplink) flush(ctx context.Context, messages []*nats.Msg, results []error) error {
 	start := checkpointOf(u.nc)
 	for i := range messages {
-		results[i] = u.nc.PublishMsg(messages[i].NATS())
+		results[i] = u.nc.PublishMsg(messages[i])
 	}
 	ctx, cancel := context.WithTimeout(ctx, ackWait)
 	defer cancel()
@@ -99,15 +95,15 @@ func (u *uplink) flush(ctx context.Context, messages []wire.Message, results []e
 		fill(results, errUnconfirmed)
 		start.denied(messages, results)
 	}
-	if u.AfterFlush != nil {
-		u.AfterFlush(ctx)
+	if u.options.AfterFlush != nil {
+		u.options.AfterFlush(ctx)
 	}
 	return nil
 }
 
 // store gets the stream's answer to each message. The client's own way to do
 // that waits out its timeout after a refusal, and retries out of order.
-func (u *uplink) store(ctx context.Context, messages []wire.Message, results []error) error {
+func (u *Uplink) store(ctx context.Context, messages []*nats.Msg, results []error) error {
 	if err := u.acks.open(u.nc); err != nil {
 		return err
 	}
@@ -118,9 +114,9 @@ func (u *uplink) store(ctx context.Context, messages []wire.Message, results []e
 	defer check.Stop()
 	for sent, answered, silence := 0, 0, time.Duration(0); answered < len(messages); {
 		if sent < len(messages) && sent-answered < window {
-			msg := messages[sent].NATS()
-			msg.Reply = u.acks.inbox + strconv.Itoa(first+sent)
-			if err := u.nc.PublishMsg(msg); err != nil {
+			msg := messages[sent]
+			reply := u.acks.inbox + strconv.Itoa(first+sent)
+			if err := u.nc.PublishMsg(&nats.Msg{Subject: msg.Subject, Reply: reply, Header: msg.Header, Data: msg.Data}); err != nil {
 				results[sent] = err
 				answered++
 			}

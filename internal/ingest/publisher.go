@@ -76,14 +76,14 @@ type Publisher struct {
 // NewPublisher returns a Publisher on nc, which need not be connected yet and
 // stays the caller's to close.
 func NewPublisher(nc *nats.Conn, options PublisherOptions) *Publisher {
-	options.Prefix = cmp.Or(options.Prefix, event.DefaultPrefix)
+	link := NewUplink(nc, options)
 	ctx, stop := context.WithCancel(context.Background())
 	p := &Publisher{
 		wake: make(chan struct{}, 1), stop: stop, stopped: make(chan struct{}),
-		batcher: newBatcher(options.Prefix), room: make(chan struct{}),
+		batcher: newBatcher(link.options.Prefix), room: make(chan struct{}),
 	}
 	p.SetSecrets(encode.DefaultSecrets)
-	go p.send(ctx, &uplink{nc: nc, PublisherOptions: options})
+	go p.send(ctx, link)
 	return p
 }
 
@@ -208,9 +208,9 @@ func (p *Publisher) announceRoomLocked() {
 
 // send takes one batch at a time, so that a batch grows for as long as the
 // one before it takes, and one that is sent again is not overtaken.
-func (p *Publisher) send(ctx context.Context, link *uplink) {
+func (p *Publisher) send(ctx context.Context, link *Uplink) {
 	defer close(p.stopped)
-	defer link.acks.close()
+	defer link.Close()
 	link.connect(ctx)
 	for ended := false; ; {
 		p.mu.Lock()
@@ -218,7 +218,7 @@ func (p *Publisher) send(ctx context.Context, link *uplink) {
 		p.announceRoomLocked()
 		p.mu.Unlock()
 
-		failed, err := link.deliver(ctx, b.messages)
+		failed, err := b.deliver(ctx, link)
 
 		p.mu.Lock()
 		p.stats.Pending -= uint64(b.events)

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/wire"
 )
@@ -30,10 +31,11 @@ const (
 
 var errNotConnected = errors.New("not connected")
 
-// An uplink gets messages confirmed over a connection. One goroutine uses it.
-type uplink struct {
-	PublisherOptions
-	nc *nats.Conn
+// An Uplink gets messages confirmed over a connection, as they are. It is not
+// safe for concurrent use.
+type Uplink struct {
+	options PublisherOptions
+	nc      *nats.Conn
 
 	maxBody   int
 	hasStream bool
@@ -42,8 +44,17 @@ type uplink struct {
 	acks      acks
 }
 
+// NewUplink returns an Uplink on nc, which stays the caller's to close.
+func NewUplink(nc *nats.Conn, options PublisherOptions) *Uplink {
+	options.Prefix = cmp.Or(options.Prefix, event.DefaultPrefix)
+	return &Uplink{options: options, nc: nc}
+}
+
+// Close stops listening for the stream's answers.
+func (u *Uplink) Close() { _ = u.acks.sub.Unsubscribe() } // fails only if there is nothing to stop
+
 // connect waits for the first connection, and learns what the server takes.
-func (u *uplink) connect(ctx context.Context) {
+func (u *Uplink) connect(ctx context.Context) {
 	for start := time.Now(); u.prepare(ctx) != nil && ctxtime.Sleep(ctx, minPause); {
 		if time.Since(start) > maxPause {
 			u.report(cmp.Or(u.nc.LastError(), errNotConnected))
@@ -51,22 +62,27 @@ func (u *uplink) connect(ctx context.Context) {
 	}
 }
 
-// deliver sends messages until each is confirmed or refused for good, or ctx
-// ends. It returns how many events were not confirmed, and why.
-func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed int, cause error) {
+// Deliver sends messages until each is confirmed or refused for good, and returns
+// the outcome of each. That is [ErrClosed] for those that are left when ctx ends.
+func (u *Uplink) Deliver(ctx context.Context, messages []*nats.Msg) []error {
+	outcomes, places := make([]error, len(messages)), make([]int, len(messages))
+	for i := range places {
+		places[i] = i
+	}
 	for pause := minPause; len(messages) > 0; pause = min(2*pause, maxPause) {
 		var (
-			again   []wire.Message
+			again   []*nats.Msg
 			trouble error
 		)
 		for i, err := range u.attempt(ctx, messages) {
 			switch {
 			case err == nil:
 			case ctx.Err() != nil:
-				failed, cause = failed+messages[i].Events, ErrClosed
+				outcomes[places[i]] = ErrClosed
 			case IsTooLarge(err), errors.Is(err, nats.ErrPermissionViolation):
-				failed, cause, trouble = failed+messages[i].Events, err, err
+				outcomes[places[i]], trouble = err, err
 			default:
+				places[len(again)] = places[i]
 				again, trouble = append(again, messages[i]), cmp.Or(trouble, err)
 			}
 		}
@@ -79,7 +95,7 @@ func (u *uplink) deliver(ctx context.Context, messages []wire.Message) (failed i
 		}
 		messages = again
 	}
-	return failed, cause
+	return outcomes
 }
 
 // IsTooLarge reports whether the server or a stream refused a message for its size.
@@ -88,20 +104,20 @@ func IsTooLarge(err error) bool {
 	return ok && apiErr.ErrorCode == errCodeMessageTooLarge || errors.Is(err, nats.ErrMaxPayload)
 }
 
-func (u *uplink) report(trouble error) {
-	if u.OnTrouble != nil && u.troubled != (trouble != nil) {
-		u.OnTrouble(trouble)
+func (u *Uplink) report(trouble error) {
+	if u.options.OnTrouble != nil && u.troubled != (trouble != nil) {
+		u.options.OnTrouble(trouble)
 	}
 	u.troubled = trouble != nil
 }
 
 // attempt sends the messages once, and returns the outcome of each.
-func (u *uplink) attempt(ctx context.Context, messages []wire.Message) []error {
+func (u *Uplink) attempt(ctx context.Context, messages []*nats.Msg) []error {
 	results := make([]error, len(messages))
 	err := u.prepare(ctx)
 	switch {
 	case err != nil:
-	case u.hasStream || u.NeedStream:
+	case u.hasStream || u.options.NeedStream:
 		err = u.store(ctx, messages, results)
 	default:
 		err = u.flush(ctx, messages, results)
@@ -113,7 +129,7 @@ func (u *uplink) attempt(ctx context.Context, messages []wire.Message) []error {
 }
 
 // prepare finds the limit on size, and whether a stream takes the events.
-func (u *uplink) prepare(ctx context.Context) error {
+func (u *Uplink) prepare(ctx context.Context) error {
 	if ctx.Err() != nil || !u.nc.IsConnected() {
 		return cmp.Or(ctx.Err(), errNotConnected)
 	}
@@ -127,7 +143,7 @@ func (u *uplink) prepare(ctx context.Context) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
 	defer cancel()
-	name, err := js.StreamNameBySubject(ctx, u.Prefix+".info.*.*")
+	name, err := js.StreamNameBySubject(ctx, u.options.Prefix+".info.*.*")
 	switch {
 	case err == nil:
 		u.hasStream = true

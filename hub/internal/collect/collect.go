@@ -9,10 +9,8 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/internal/control"
 	"github.com/shout/shout/internal/dirs"
@@ -34,6 +32,10 @@ type Config struct {
 	Log    *slog.Logger
 }
 
+func (c Config) storing() ingest.PublisherOptions {
+	return ingest.PublisherOptions{Prefix: c.Prefix, NeedStream: true}
+}
+
 // Stats are a Collector's counts.
 type Stats struct {
 	Programs        int
@@ -43,7 +45,6 @@ type Stats struct {
 // A Collector follows every local program.
 type Collector struct {
 	config   Config
-	js       jetstream.JetStream
 	repacker *ingest.Publisher // for lines that cannot go in the message they came in
 	marks    *marks
 	follower *local.Follower
@@ -57,14 +58,11 @@ type Collector struct {
 
 // Start returns once the programs that run now are linked.
 func Start(config Config) (*Collector, error) {
-	js, err := jetstream.New(config.Conn, jetstream.WithPublishAsyncTimeout(5*time.Second))
-	if err != nil {
-		return nil, err
-	}
-	c := &Collector{config: config, js: js, marks: openMarks(config.MarksFile, config.Log)}
+	c := &Collector{config: config, marks: openMarks(config.MarksFile, config.Log)}
 	c.ctx, c.giveUp = context.WithCancel(context.Background())
-	c.repacker = ingest.NewPublisher(config.Conn, ingest.PublisherOptions{Prefix: config.Prefix, NeedStream: true})
+	c.repacker = ingest.NewPublisher(config.Conn, config.storing())
 	c.repacker.SetSecrets(nil) // each program has masked what it wants to
+	var err error
 	if c.follower, err = local.Follow(config.Root, c.attach); err != nil {
 		c.giveUp()
 		c.marks.close()
@@ -85,7 +83,6 @@ func (c *Collector) Close(ctx context.Context) error {
 	c.follower.Close()
 	c.links.Wait()
 	c.marks.close()
-	c.js.CleanupPublisher()
 	return c.repacker.Close(ctx)
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/ingest"
 	"github.com/shout/shout/internal/local"
 	"github.com/shout/shout/internal/wire"
 )
@@ -27,6 +28,7 @@ const (
 type program struct {
 	*Collector
 	link     local.Link
+	uplink   *ingest.Uplink
 	inbox    string         // of the request for history
 	received chan *nats.Msg // live messages and history, in their order of arrival
 }
@@ -35,6 +37,8 @@ type program struct {
 func (p *program) run() {
 	mark := p.marks.hold(p.link.Run, p.link.PID)
 	defer p.marks.release(p.link.Run)
+	p.uplink = ingest.NewUplink(p.config.Conn, p.config.storing())
+	defer p.uplink.Close()
 
 	past, live := p.join(mark)
 	batches, done := make(chan []*nats.Msg), make(chan struct{})

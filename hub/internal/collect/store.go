@@ -5,13 +5,10 @@ import (
 	"math"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
-	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/event"
-	"github.com/shout/shout/internal/ctxtime"
 	"github.com/shout/shout/internal/ingest"
 	"github.com/shout/shout/internal/wire"
 )
@@ -76,11 +73,23 @@ func eventsOf(parts ...*nats.Msg) (events []event.Event) {
 
 // forward returns once the stream has the messages as they are, or Close has given up.
 func (p *program) forward(messages []*nats.Msg) {
-	for left := p.attempt(messages); len(left) > 0; left = p.attempt(left) {
-		if !ctxtime.Sleep(p.ctx, 250*time.Millisecond) {
-			p.config.Log.Error("gave up on a local program's events", "pid", p.link.PID, "messages", len(left))
-			return
+	var (
+		lost  uint64
+		cause error
+	)
+	for i, err := range p.uplink.Deliver(p.ctx, messages) {
+		switch m := messages[i]; {
+		case err == nil:
+			p.stored.Add(countEvents(m))
+		case ingest.IsTooLarge(err):
+			p.repack(eventsOf(m)) // the limit has just been lowered
+		default:
+			lost, cause = lost+countEvents(m), err
 		}
+	}
+	if cause != nil {
+		p.giveUpOn(lost, cause)
+		return
 	}
 	for _, m := range slices.Backward(messages) {
 		if last := orderOf(m).Last; last > 0 && endsSend(m) {
@@ -97,32 +106,9 @@ func (p *program) advance(seq uint64) {
 	}
 }
 
-// attempt publishes each message once, and returns those to try again.
-func (p *program) attempt(batch []*nats.Msg) (failed []*nats.Msg) {
-	acks, errs := make([]jetstream.PubAckFuture, len(batch)), make([]error, len(batch))
-	for i, m := range batch {
-		acks[i], errs[i] = p.js.PublishMsgAsync(&nats.Msg{Subject: m.Subject, Header: m.Header, Data: m.Data})
-	}
-	for i, m := range batch {
-		err := errs[i]
-		if err == nil {
-			select {
-			case <-acks[i].Ok():
-			case err = <-acks[i].Err():
-			case <-p.ctx.Done():
-				err = p.ctx.Err()
-			}
-		}
-		switch {
-		case err == nil:
-			p.stored.Add(countEvents(m))
-		case ingest.IsTooLarge(err):
-			p.repack(eventsOf(m)) // the limit has just been lowered
-		default:
-			failed = append(failed, m)
-		}
-	}
-	return failed
+func (p *program) giveUpOn(events uint64, cause error) {
+	p.dropped.Add(events)
+	p.config.Log.Error("cannot store a local program's events", "pid", p.link.PID, "events", events, "error", cause)
 }
 
 // repack stores events in new messages, under their own run and seq.
@@ -131,8 +117,7 @@ func (p *program) repack(events []event.Event) {
 		return
 	}
 	if err := p.repacker.Write(p.ctx, events); err != nil {
-		p.dropped.Add(uint64(len(events)))
-		p.config.Log.Error("cannot store a local program's events", "pid", p.link.PID, "events", len(events), "error", err)
+		p.giveUpOn(uint64(len(events)), err)
 		return
 	}
 	p.stored.Add(uint64(len(events)))
