@@ -15,13 +15,9 @@ import (
 const (
 	// maxRemembered is roughly the memory that lanes may take. Beyond it all
 	// are forgotten, and their services go on under new runs.
-	maxRemembered = 8 << 20
+	maxRemembered = 16 << 20
 	// What is counted against that for a lane or a subject, and for a line.
 	entryCost, lineCost = 512, 64
-	// maxSubjects bounds the subjects of a service that the Publisher numbers.
-	// A stream keeps each in memory, so a component with an id in it must not
-	// make one for every line.
-	maxSubjects = 4096
 )
 
 // A batch is the messages that are sent and confirmed together.
@@ -74,6 +70,7 @@ type batcher struct {
 	open    *batch
 	spare   buffers
 
+	census     *census
 	lanes      map[laneKey]*lane
 	lastLane   *lane
 	unpacked   []*lane
@@ -81,7 +78,7 @@ type batcher struct {
 }
 
 func newBatcher(prefix string) batcher {
-	return batcher{prefix: prefix, open: newBatch(buffers{}), lanes: make(map[laneKey]*lane)}
+	return batcher{prefix: prefix, open: newBatch(buffers{}), census: newCensus(), lanes: make(map[laneKey]*lane)}
 }
 
 func newBatch(b buffers) *batch {
@@ -93,9 +90,6 @@ func (b *batcher) hasRoom() bool { return b.maxBody > 0 && len(b.open.lines) < m
 // add puts e in the open batch.
 func (b *batcher) add(e *event.Event) (shortened bool) {
 	l := b.laneFor(e)
-	if len(l.subjects) >= maxSubjects && l.key.run == "" && l.subjects[subjectKey{e.Type, e.Component}] == nil {
-		demoteComponent(e)
-	}
 	start := len(b.open.lines)
 	b.open.lines = append(e.AppendJSON(b.open.lines), '\n')
 	if shortened = len(b.open.lines)-start > b.maxBody; shortened {
@@ -114,28 +108,15 @@ func (b *batcher) add(e *event.Event) (shortened bool) {
 	return shortened
 }
 
-// demoteComponent makes e's component a field, under a name that is free.
-func demoteComponent(e *event.Event) {
-	if e.Component == "" {
-		return
-	}
-	var fields []event.Member
-	taken := make(map[string]bool)
-	for key, value := range e.Fields.Members() {
-		fields, taken[key] = append(fields, event.Member{Key: key, Value: value}), true
-	}
-	key := "component"
-	for taken[key] {
-		key += "_"
-	}
-	e.Component, e.Fields = "", event.Object(append(fields, event.Member{Key: key, Value: event.String(e.Component)})...)
-}
-
-// laneFor returns e's lane, and numbers e unless it keeps its own number.
+// laneFor returns e's lane. Unless e keeps its own number, and so its subject,
+// it is numbered and its names are counted.
 func (b *batcher) laneFor(e *event.Event) *lane {
 	key := laneKey{service: e.Service}
 	if e.Seq > 0 && e.Seq < 1<<62 && e.Run != "" && event.Token(e.Run) == e.Run {
 		key.run = e.Run
+	} else {
+		b.census.admit(e)
+		key.service = e.Service
 	}
 	l := b.lastLane
 	if l == nil || l.key != key {

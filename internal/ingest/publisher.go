@@ -140,6 +140,7 @@ func (p *Publisher) Publish(ctx context.Context, events []event.Event) (Receipt,
 	if p.closed {
 		return Receipt{}, ErrClosed
 	}
+	p.batcher.census.advance(now)
 	p.last = p.batcher.open
 	receipt := Receipt{outcome: p.last.outcome}
 	for i := range events {

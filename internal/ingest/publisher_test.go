@@ -235,7 +235,7 @@ func TestAForbiddenSubjectFailsAndHoldsUpNoOther(t *testing.T) {
 	}
 }
 
-func TestMemoryIsBoundedWithManyServices(t *testing.T) {
+func TestMemoryIsBoundedWithManyRuns(t *testing.T) {
 	p := newPublisher(t, natstest.Connect(t, natstest.Run(t).URL()), ingest.PublisherOptions{})
 	heap := func() int {
 		var stats runtime.MemStats
@@ -245,11 +245,29 @@ func TestMemoryIsBoundedWithManyServices(t *testing.T) {
 	}
 	before, ctx := heap(), patiently(t)
 	for i := range 60_000 {
-		_, err := p.Publish(ctx, []event.Event{{Service: fmt.Sprint(i)}})
+		_, err := p.Publish(ctx, []event.Event{{Service: fmt.Sprint(i), Run: fmt.Sprint(i), Seq: 1}})
 		require.NoError(t, err)
 	}
 	require.NoError(t, p.Write(ctx, []event.Event{{}}))
 	assert.Less(t, heap()-before, 30<<20)
+}
+
+func TestServicesWithoutEndBecomeFields(t *testing.T) {
+	b := newBus(t)
+	var events []event.Event
+	for i := range 30_000 {
+		events = append(events, event.Event{Service: fmt.Sprint("request-", i)})
+	}
+	require.NoError(t, b.Write(patiently(t), events))
+	info, err := b.stream.Info(patiently(t))
+	require.NoError(t, err)
+	assert.EqualValues(t, 10_001, info.State.NumSubjects)
+
+	last, err := b.stream.GetLastMsgForSubject(patiently(t), "shout.*.unknown._")
+	require.NoError(t, err)
+	demoted := decode(t, last.Data)
+	assert.EqualValues(t, `{"service":"request-29999"}`, demoted[len(demoted)-1].Fields)
+	assert.EqualValues(t, 20_000, demoted[len(demoted)-1].Seq)
 }
 
 func TestComponentsWithoutEndBecomeFields(t *testing.T) {
