@@ -7,10 +7,10 @@ import (
 	"math"
 	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/shout/shout/event"
 	"github.com/shout/shout/sink/text"
 )
 
@@ -29,16 +29,12 @@ func (r Row) Line() string {
 }
 
 // jsonLine returns the row as a line of JSON that is safe to show on a terminal.
-func (r Row) jsonLine() (line []byte) {
+// The formatter escapes only events, so the row passes through it as one's fields.
+func (r Row) jsonLine() string {
 	encoded, _ := json.Marshal(r) // its numbers are finite
-	for _, c := range string(encoded) {
-		if c > '~' && text.Escape(string(c)) != string(c) {
-			line = fmt.Appendf(line, `\u%04x`, c)
-		} else {
-			line = utf8.AppendRune(line, c)
-		}
-	}
-	return append(line, '\n')
+	line := text.NewFormatter(text.WithJSON()).Append(nil, &event.Event{Fields: event.Value(encoded)})
+	row, _ := event.Value(line).Get("fields")
+	return string(row) + "\n"
 }
 
 // details returns what follows the state or bar: the figures, then users' text.

@@ -141,7 +141,7 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	out := bufio.NewWriter(v.Out)
 	write := func(r Row) {
 		if v.JSON {
-			_, _ = out.Write(r.jsonLine()) // Flush reports a failure
+			_, _ = out.WriteString(r.jsonLine()) // Flush reports a failure
 		} else {
 			_, _ = out.WriteString(r.Line() + "\n")
 		}
