@@ -57,6 +57,17 @@ func TestToken(t *testing.T) {
 	}
 }
 
+func TestAKilledHubsTemporarySocketIsRemoved(t *testing.T) {
+	d := open(t, dirs.Root(filepath.Join(t.TempDir(), strings.Repeat("deep", 40))))
+	killed, err := d.Listen()
+	require.NoError(t, err)
+	defer killed.Close()
+	next, err := d.Listen()
+	require.NoError(t, err)
+	defer next.Close()
+	assert.NoDirExists(t, filepath.Dir(killed.Addr().String()))
+}
+
 func TestViaSocket(t *testing.T) {
 	other, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)

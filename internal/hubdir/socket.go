@@ -3,6 +3,7 @@ package hubdir
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -19,7 +20,7 @@ const (
 // a private temporary directory, and the path is a link to it.
 func (d *Dir) Listen() (net.Listener, error) {
 	path := d.Path(socketName)
-	_ = os.Remove(path) // a killed hub's; the lock is ours
+	removeStale(path)
 	if len(path) <= maxSocketPath {
 		return net.Listen("unix", path)
 	}
@@ -36,6 +37,17 @@ func (d *Dir) Listen() (net.Listener, error) {
 		return nil, errors.Join(err, linked.Close())
 	}
 	return linked, nil
+}
+
+// removeStale removes the socket of a killed hub, and what it links to.
+func removeStale(path string) {
+	if target, err := os.Readlink(path); err == nil {
+		if info, err := os.Lstat(target); err == nil && info.Mode().Type() == fs.ModeSocket {
+			_ = os.Remove(target)
+			_ = os.Remove(filepath.Dir(target))
+		}
+	}
+	_ = os.Remove(path)
 }
 
 type linkedListener struct {

@@ -100,7 +100,8 @@ func makePrivate(dir string) error {
 	return nil
 }
 
-// A socket is a listening socket that removes itself on Close.
+// A socket is a listening socket that removes itself on Close, and its
+// directory if no live process has a socket there.
 type socket struct {
 	*net.UnixListener
 	path string
@@ -131,6 +132,7 @@ func listen(dir, id, suffix string) (s *socket, err error) {
 
 func (s *socket) Close() error {
 	_ = os.Remove(s.path)
+	clearStale(filepath.Dir(s.path))
 	_ = os.Remove(filepath.Dir(s.path)) // only if it is empty
 	return s.UnixListener.Close()
 }

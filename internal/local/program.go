@@ -35,14 +35,15 @@ func Open(root dirs.Root, run string) (Door, error) {
 	return Door{}, fmt.Errorf("no directory for local sockets: %w", errors.Join(errs...))
 }
 
-// clearStale dials only the likely dead, since a dial boots a live program's server.
+// clearStale removes what dead programs and listeners left. It dials only the
+// likely dead, since a dial boots a live program's server.
 func clearStale(dir string) {
 	for _, mark := range peersIn(dir, behindSuffix) {
 		if !exists(mark.pid) {
 			_ = os.Remove(mark.path)
 		}
 	}
-	for _, p := range peersIn(dir, programSuffix) {
+	for _, p := range append(peersIn(dir, programSuffix), peersIn(dir, listenerSuffix)...) {
 		suspect := !exists(p.pid)
 		if p.pid == os.Getpid() { // in a container, each start has the same pid
 			info, err := os.Lstat(p.path)
