@@ -69,7 +69,7 @@ func follow(ctx context.Context, nc *nats.Conn, name, id string, o options, s *s
 			cancel()
 			sub.Close()
 		}()
-		if !history && !yield(f.missed("no stream keeps events, so only new ones follow"), nil) {
+		if !history && !yield(f.missed(`no stream keeps events, so only new ones follow: run "shout serve", or open the queue with job.WithHistory`), nil) {
 			return
 		}
 		var end chan ended

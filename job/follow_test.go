@@ -5,10 +5,13 @@ import (
 	"errors"
 	"iter"
 	"log/slog"
+	"net"
 	"sync"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -126,6 +129,31 @@ func TestFollowWithoutAStream(t *testing.T) {
 	}
 	require.Equal(t, []job.Kind{job.Missed, job.Finished}, kinds(got))
 	assert.Contains(t, got[0].Note, "no stream")
+}
+
+// A redirect dials one address whatever the URL names.
+type redirect string
+
+func (r redirect) Dial(network, _ string) (net.Conn, error) { return net.Dial(network, string(r)) }
+
+func TestASharedClustersEventsAreStoredOnlyWithConsent(t *testing.T) {
+	f := newFixture(t)
+	f.nc = natstest.Connect(t, "nats://cluster.invalid", nats.SkipHostLookup(), nats.SetCustomDialer(redirect(f.server.Addr().String())))
+	followLate := func(q *intQueue) []job.Update {
+		defer work(f, q, double)()
+		id := f.enqueue(q, 1)
+		f.wait(q, id)
+		require.NoError(t, f.handler.Flush(f.ctx))
+		return collect(t, q.Follow(f.ctx, id))
+	}
+
+	got := followLate(f.open())
+	require.Equal(t, []job.Kind{job.Missed, job.Missed, job.Finished}, kinds(got))
+	assert.Contains(t, got[0].Note, "job.WithHistory")
+	_, err := f.js().Stream(f.ctx, "SHOUT")
+	require.ErrorIs(t, err, jetstream.ErrStreamNotFound)
+
+	assert.Equal(t, []job.Kind{job.Started, job.Finished}, kinds(followLate(open[int, int](f, job.WithHistory()))))
 }
 
 func TestASlowFollowerLosesNothing(t *testing.T) {

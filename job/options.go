@@ -16,6 +16,7 @@ type options struct {
 	prefix  string
 	onError func(error)
 	since   time.Time
+	history bool
 }
 
 func newOptions(opts []Option) options {
@@ -34,6 +35,12 @@ func WithPrefix(prefix string) Option { return func(o *options) { o.prefix = pre
 // server that cannot store an outcome yet: each once, and its end once. A job's
 // own error is not one of them. By default they are printed on stderr.
 func WithErrorHandler(f func(error)) Option { return func(o *options) { o.onError = f } }
+
+// WithHistory lets a queue create the stream of events, which late followers
+// read, on a cluster that has none. That stream stores the events of every
+// program with the prefix, for up to seven days. By default a queue creates it
+// only if all the servers are on loopback or inside the program.
+func WithHistory() Option { return func(o *options) { o.history = true } }
 
 // WithSince makes Follow leave out what happened before t.
 func WithSince(t time.Time) Option { return func(o *options) { o.since = t } }

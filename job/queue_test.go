@@ -216,3 +216,13 @@ func TestOpenNamesTheCause(t *testing.T) {
 	_, err = job.Open[int, int](ctx, natstest.Connect(t, small.URL()), "work")
 	assert.ErrorContains(t, err, "insufficient storage")
 }
+
+func TestAFullServerIsNoReasonForFewerReplicas(t *testing.T) {
+	t.Parallel()
+	room := int64(4 << 30)
+	cluster := natstest.RunCluster(t, 3, natstest.JetStream, func(o *server.Options) {
+		o.JetStreamMaxStore, o.JetStreamMaxMemory, room = room, 1<<20, room/4 // the third has too little
+	})
+	_, err := job.Open[int, int](patient(t), natstest.Connect(t, cluster.URL()), "work")
+	assert.ErrorContains(t, err, "insufficient storage")
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +32,7 @@ const (
 // JetStream's errors for which the client has no name.
 const (
 	codeUnavailable  jetstream.ErrorCode = 10008
-	codeTooFewPeers  jetstream.ErrorCode = 10005
+	codeNoPeers      jetstream.ErrorCode = 10005
 	codeNotClustered jetstream.ErrorCode = 10074
 )
 
@@ -99,8 +101,12 @@ func (s *store) streams() [3]jetstream.StreamConfig {
 }
 
 // keepEvents creates a stream for events if none takes them, since a follower
-// that joins late reads a job's beginning there.
+// that joins late reads a job's beginning there. It would store the logs of
+// all who use the bus, so one that reaches beyond this machine needs consent.
 func (s *store) keepEvents(ctx context.Context) {
+	if !s.history && slices.ContainsFunc(s.nc.Servers(), isRemote) {
+		return
+	}
 	_, err := s.js.StreamNameBySubject(ctx, s.prefix+".>")
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
 		_, err = s.ensure(ctx, jetstream.StreamConfig{
@@ -110,6 +116,13 @@ func (s *store) keepEvents(ctx context.Context) {
 	if err != nil && ctx.Err() == nil {
 		s.trouble.Raise("events", fmt.Errorf("job: late followers may miss events: %w", err))
 	}
+}
+
+// isRemote reports whether a server's URL leads beyond loopback. That of a
+// server inside the program does not.
+func isRemote(server string) bool {
+	u, err := url.Parse(server)
+	return err != nil || u.Hostname() != "localhost" && !net.ParseIP(u.Hostname()).IsLoopback()
 }
 
 // ensure returns a stream, which it creates if it is missing, with three
@@ -122,8 +135,8 @@ func (s *store) ensure(ctx context.Context, config jetstream.StreamConfig) (jets
 			stream, err = s.js.CreateStream(ctx, config)
 		}
 		switch {
-		case config.Replicas > 1 && (hasCode(err, codeNotClustered) || hasCode(err, codeTooFewPeers)):
-			config.Replicas = 1
+		case config.Replicas > 1 && tooFewServers(err):
+			config.Replicas--
 		case (hasCode(err, codeUnavailable) || errors.Is(err, jetstream.ErrStreamNameAlreadyInUse)) && time.Now().Before(deadline):
 			ctxtime.Sleep(ctx, retryGap)
 		case errors.Is(err, nats.ErrNoResponders), errors.Is(err, jetstream.ErrJetStreamNotEnabled), errors.Is(err, jetstream.ErrJetStreamNotEnabledForAccount):
@@ -134,6 +147,13 @@ func (s *store) ensure(ctx context.Context, config jetstream.StreamConfig) (jets
 			return stream, s.explain("open stream "+config.Name, err)
 		}
 	}
+}
+
+// tooFewServers reports whether a cluster is too small for a stream's replicas.
+// A server that is down or full is no reason to keep fewer copies for good.
+func tooFewServers(err error) bool {
+	return hasCode(err, codeNotClustered) ||
+		hasCode(err, codeNoPeers) && strings.HasSuffix(err.Error(), "no suitable peers for placement")
 }
 
 // checkSize returns an error if a payload or result leaves no room in a message.
