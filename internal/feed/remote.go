@@ -20,7 +20,7 @@ const (
 	tapCapacity = 64 << 10
 	// A reconnect often means that a node has died. Until the others have elected
 	// leaders they leave requests unanswered, so those are soon made again.
-	electionPatience = 15 * time.Second
+	electionPatience = 30 * time.Second // a round of voting takes up to 9 s, and may be split
 	resumeAttempt    = 2 * time.Second
 )
 
