@@ -13,6 +13,7 @@ import (
 	"github.com/shout/shout/internal/logline"
 	"github.com/shout/shout/internal/pipe"
 	"github.com/shout/shout/internal/trouble"
+	"github.com/shout/shout/internal/unpack"
 	"github.com/shout/shout/sink/text"
 )
 
@@ -20,11 +21,12 @@ const pipeHelp = `
 Usage: shout pipe [flags] < lines
 
 Publishes the log lines on standard input: JSON of any common logger, logfmt,
-syslog or plain text. It exits with 0 only if all of them were published.
+syslog or plain text, packed with gzip, zstd or bzip2 or not at all. It exits
+with 0 only if all of them were published.
 
   journalctl -f -o json | shout pipe
   ./backup.sh 2>&1 | shout pipe -service backup -tee
-  zcat app.log.gz | shout pipe -url nats://logs -timezone UTC
+  shout pipe -url nats://logs -timezone UTC < app.log.gz
 `
 
 // lineFlags are the flags that say how to read another program's lines.
@@ -60,7 +62,7 @@ func runPipe(ctx context.Context, args []string) error {
 	if *tee {
 		input, unheard = io.TeeReader(input, os.Stdout), io.Discard
 	}
-	lines := logline.NewReader(input)
+	lines := logline.NewReader(unpack.NewReader(input))
 	lines.Defaults.Service, lines.FixedService = cmp.Or(given.service, "pipe"), given.service != ""
 	lines.Defaults.Component, lines.Location = given.component, given.zone.Location
 	lines.Defaults.Host, _ = os.Hostname()

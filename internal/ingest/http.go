@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
+
+	"github.com/shout/shout/internal/unpack"
 )
 
 const (
@@ -124,8 +126,12 @@ func openBody(w http.ResponseWriter, r *http.Request) (io.Reader, *problem) {
 	body := bufio.NewReaderSize(patientBody{r.Body, http.NewResponseController(w)}, 512)
 	switch encoding := strings.ToLower(r.Header.Get("Content-Encoding")); encoding {
 	case "", "identity":
-		if magic, _ := body.Peek(2); string(magic) != "\x1f\x8b" { // curl --data-binary @app.log.gz names no encoding
+		// curl --data-binary @app.log.gz names no encoding. Other formats could
+		// take too much memory for each connection.
+		if format := unpack.FormatOf(body); format == unpack.Plain {
 			return body, nil
+		} else if format != unpack.Gzip {
+			return nil, problemf(http.StatusUnsupportedMediaType, "the body is packed with %s: use gzip or none", format)
 		}
 	case "gzip", "x-gzip":
 	default:

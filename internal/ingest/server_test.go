@@ -59,7 +59,7 @@ func TestSendersNameTheirService(t *testing.T) {
 	p := newPort(t, withSettings(ingest.Settings{Secrets: []string{"pin"}}))
 	p.post("pin=1 token=2 n=3")
 	p.request(http.MethodPost, "/ingest?service=a&component=b", "x")
-	p.send("Shout-Service: c\r\nshout-component: d\r\nx\nShout-Service: e\n")
+	p.send("Authorization: Bearer \nShout-Service: c\r\nshout-component: d\r\nx\nShout-Service: e\n")
 	var got []string
 	for _, e := range p.stored() {
 		got = append(got, fmt.Sprint(e.Host, " ", e.Service, "/", e.Component, " ", e.Message, string(e.Fields)))
@@ -157,6 +157,7 @@ func TestBadBodiesAreNotAcknowledged(t *testing.T) {
 	assert.Equal(t, `400 {"error":"invalid input"}`, p.post("no", "Content-Encoding", "gzip"))
 	assert.Equal(t, `400 {"stored":1,"error":"invalid input"}`, p.post(whole[:len(whole)-4]))
 	assert.Equal(t, `415 {"error":"invalid input"}`, p.post("no", "Content-Encoding", "br"))
+	assert.Equal(t, `415 {"error":"invalid input"}`, p.post("\x28\xb5\x2f\xfd as zstd begins"))
 	assert.Equal(t, `413 {"error":"invalid input"}`, p.post(strings.Repeat("no\n", 50)))
 	assert.Equal(t, `413 {"stored":0,"error":"invalid input"}`, p.post(zipped(strings.Repeat("\n", 5000))))
 	assert.Equal(t, []string{"a"}, p.storedTexts())

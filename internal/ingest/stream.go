@@ -44,7 +44,7 @@ func (g *greeting) read(line string) bool {
 	switch value = strings.TrimSpace(value); strings.ToLower(name) {
 	case "authorization":
 		g.token = bearer(value)
-		return g.token != ""
+		return g.token != "" || strings.EqualFold(value, "Bearer") // as from a variable that is not set
 	case "shout-service":
 		g.service = value
 	case "shout-component":

@@ -162,7 +162,9 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 			}
 		}
 	}
-	review(true)
+	if review(true); v.Once && len(v.tracker.Rows(time.Now())) == 0 {
+		fmt.Fprintf(v.Status, "No job has reported since %s.\n", v.Since.Local().Format(time.DateTime))
+	}
 	ticker := time.NewTicker(time.Second)
 	defer ticker.Stop()
 	for {

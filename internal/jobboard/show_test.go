@@ -74,6 +74,14 @@ func TestOnceAsJSON(t *testing.T) {
 	assert.NotContains(t, out.String(), "\u009b")
 }
 
+func TestOnceSaysWhenThereAreNoJobs(t *testing.T) {
+	ctx, _, nc := setUp(t, true)
+	var out, status strings.Builder
+	require.NoError(t, (&View{Conn: nc, Prefix: "shout", Since: time.Now(), Once: true, Out: &out, Status: &status}).Show(ctx))
+	assert.Empty(t, out.String())
+	assert.Contains(t, status.String(), "No job has reported")
+}
+
 func TestOnceNeedsAStream(t *testing.T) {
 	ctx, _, nc := setUp(t, false)
 	assert.ErrorIs(t, (&View{Conn: nc, Prefix: "shout", Since: time.Now(), Once: true}).Show(ctx), sink.ErrNoStream)
