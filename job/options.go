@@ -63,11 +63,10 @@ type policy struct {
 	concurrency, attempts int
 	firstDelay, maxDelay  time.Duration
 	claim                 time.Duration // zero leaves the queue's as it is
-	grace                 time.Duration // negative for no limit
 }
 
 func newPolicy(opts []WorkOption) (policy, error) {
-	p := policy{concurrency: runtime.GOMAXPROCS(0), attempts: 5, firstDelay: time.Second, maxDelay: 10 * time.Minute, grace: -1}
+	p := policy{concurrency: runtime.GOMAXPROCS(0), attempts: 5, firstDelay: time.Second, maxDelay: 10 * time.Minute}
 	for _, opt := range opts {
 		opt(&p)
 	}
@@ -97,7 +96,7 @@ func (p policy) backoff(n int) time.Duration {
 func WithConcurrency(n int) WorkOption { return func(p *policy) { p.concurrency = n } }
 
 // WithAttempts sets how often a job may fail before it is kept for inspection.
-// The default is 5. An attempt whose worker died or shut down does not count.
+// The default is 5. An attempt whose worker died does not count.
 func WithAttempts(n int) WorkOption { return func(p *policy) { p.attempts = n } }
 
 // WithBackoff sets the delay after a job's first failure, which doubles after
@@ -111,8 +110,3 @@ func WithBackoff(first, longest time.Duration) WorkOption {
 // It does not limit a job's running time. The setting belongs to the queue, so
 // give all its workers the same. A new queue has 15s.
 func WithClaim(d time.Duration) WorkOption { return func(p *policy) { p.claim = d } }
-
-// WithGrace cancels the contexts of jobs that still run d after shutdown began.
-// Those that then return an error go back to the queue. By default jobs may
-// take as long as they need.
-func WithGrace(d time.Duration) WorkOption { return func(p *policy) { p.grace = max(d, 0) } }

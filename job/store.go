@@ -175,7 +175,7 @@ func (s *store) explain(action string, err error) error {
 		return nil
 	}
 	if denied := s.nc.LastError(); errors.Is(err, context.DeadlineExceeded) && errors.Is(denied, nats.ErrPermissionViolation) {
-		err = fmt.Errorf("%w (on a hub, jobs need its token)", denied)
+		err = conn.Denied(denied)
 	}
 	return fmt.Errorf("job: queue %s: cannot %s: %w", s.name, action, err)
 }

@@ -28,16 +28,20 @@ const (
 // that have not begun, lets the others finish, and returns nil. It rides out
 // outages, and returns an error if it cannot start or the connection is closed.
 //
-// A job's context has the values of ctx but does not end with it; see
-// [WithGrace]. If f returns an error or panics, the job is tried again after a
-// delay, unless the error is [Permanent] or the attempts are used up: then it
-// is kept for inspection. Jobs begin in about the order in which they came.
+// A job's context has the values of ctx but does not end with it. If f returns
+// an error or panics, the job is tried again after a delay, unless the error is
+// [Permanent] or the attempts are used up: then it is kept for inspection.
+// Jobs begin in about the order in which they came.
 func (q *Queue[P, R]) Work(ctx context.Context, f func(ctx context.Context, j *Job, payload P) (R, error), opts ...WorkOption) error {
 	p, err := newPolicy(opts)
 	if err != nil {
 		return err
 	}
-	w := &worker{store: q.store, policy: p, claims: newClaims(p.concurrency), endings: make(chan ending, maxUnsettled), userFunc: f, outlet: outletOf(context.WithoutCancel(ctx))}
+	jobs := context.WithoutCancel(ctx)
+	w := &worker{
+		store: q.store, policy: p, outlet: outletOf(jobs), jobs: jobs, userFunc: f,
+		claims: newClaims(p.concurrency), endings: make(chan ending, maxUnsettled),
+	}
 	w.call = func(ctx context.Context, j *Job, data []byte) (any, []byte, error) {
 		var payload P
 		if err := json.Unmarshal(data, &payload); err != nil {
@@ -65,7 +69,7 @@ type worker struct {
 	userFunc any
 	call     func(ctx context.Context, j *Job, payload []byte) (result any, encoded []byte, err error)
 
-	jobs     context.Context // ends when the grace is over
+	jobs     context.Context // never ends
 	storing  context.Context // ends when shutdown has waited too long for the server
 	claimFor time.Duration
 	calling  atomic.Int64 // runners that are in userFunc
@@ -80,9 +84,7 @@ func (w *worker) run(ctx context.Context) (err error) {
 		return err
 	}
 	w.keepEvents(ctx)
-	var cancelJobs, giveUp context.CancelFunc
-	w.jobs, cancelJobs = context.WithCancel(context.WithoutCancel(ctx))
-	defer cancelJobs()
+	var giveUp context.CancelFunc
 	w.storing, giveUp = context.WithCancel(context.Background())
 	var keeper sync.WaitGroup
 	defer keeper.Wait()
@@ -96,9 +98,6 @@ func (w *worker) run(ctx context.Context) (err error) {
 	}
 	err = puller.run(ctx)
 
-	if w.grace >= 0 {
-		defer time.AfterFunc(w.grace, cancelJobs).Stop()
-	}
 	keeper.Go(func() { w.outwait(giveUp) })
 	w.runners.Wait()
 	close(w.endings)
@@ -179,15 +178,11 @@ func (w *worker) attempt(c *claim, t ticket, j *Job) {
 	w.calling.Add(-1)
 	returned = true
 
-	switch {
-	case err == nil:
-		w.endings <- ending{c, outcome{id: t.id, kind: Finished, attempt: j.attempt, took: j.finish(result), result: encoded}}
-	case w.jobs.Err() != nil:
-		j.fail(slog.LevelWarn, failureOf(fmt.Errorf("stopped by shutdown: %w", err), w.userFunc), slog.Duration(keyRetryIn, 0))
-		w.claims.postpone(c, 0)
-	default:
+	if err != nil {
 		w.fail(c, t, j, failureOf(err, w.userFunc), errors.As(err, new(permanentError)))
+		return
 	}
+	w.endings <- ending{c, outcome{id: t.id, kind: Finished, attempt: j.attempt, took: j.finish(result), result: encoded}}
 }
 
 // fail puts a job that failed back in the queue, or among the kept ones. The

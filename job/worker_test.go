@@ -154,19 +154,6 @@ func TestShutdownLetsRunningJobsFinish(t *testing.T) {
 	f.requireDoubled(q, ids)
 }
 
-func TestAJobCutShortByShutdownCostsNoAttempt(t *testing.T) {
-	f := newFixture(t)
-	q := f.open()
-	id := f.enqueue(q, 1)
-	do, begun, _ := blocked()
-	stop := work(f, q, do, job.WithGrace(0), job.WithAttempts(1), job.WithClaim(time.Hour))
-	receive(f, begun)
-	stop()
-	assert.True(t, f.events.all()[1].Retry)
-	work(f, q, func(_ context.Context, j *job.Job, _ int) (int, error) { return j.Attempt(), nil })
-	assert.Equal(t, 1, f.wait(q, id))
-}
-
 func TestAJobThatKillsWorkersIsKept(t *testing.T) {
 	f := newFixture(t)
 	q := f.open()

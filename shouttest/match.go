@@ -42,14 +42,6 @@ func Component(name string) Match {
 	return Where(fmt.Sprintf("component %q", name), func(e *event.Event) bool { return e.Component == name })
 }
 
-// HasField matches events with a field at a path, in which dots reach into groups.
-func HasField(path string) Match {
-	return Where("a field "+path, func(e *event.Event) bool {
-		_, ok := e.Fields.Get(path)
-		return ok
-	})
-}
-
 // Field matches events whose field at a path holds what logging value would
 // put there. So Field("took", time.Second) and Field("err", err) work, and
 // Field("status", 500) does not match the string "500".

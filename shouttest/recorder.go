@@ -35,11 +35,10 @@ type Recorder struct {
 	t        testing.TB
 	patience time.Duration
 
-	mu      sync.Mutex
-	echo    *text.Formatter // nil if quiet, and once the test has ended
-	events  []event.Event
-	skipped int           // events that Reset has dropped
-	grown   chan struct{} // closed and replaced by each Write
+	mu     sync.Mutex
+	echo   *text.Formatter // nil if quiet, and once the test has ended
+	events []event.Event
+	grown  chan struct{} // closed and replaced by each Write
 }
 
 // NewRecorder returns an empty Recorder.
@@ -108,7 +107,7 @@ func (r *Recorder) Write(_ context.Context, events []event.Event) error {
 func (r *Recorder) since(position int) (_ []event.Event, next int, grown <-chan struct{}) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.events[max(position-r.skipped, 0):], r.skipped + len(r.events), r.grown
+	return r.events[position:], len(r.events), r.grown
 }
 
 // Events returns the recorded events that match, oldest first.
@@ -123,13 +122,6 @@ func (r *Recorder) Messages(matches ...Match) (messages []string) {
 		messages = append(messages, e.Message)
 	}
 	return messages
-}
-
-// Reset forgets the events so far.
-func (r *Recorder) Reset() {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.events, r.skipped = nil, r.skipped+len(r.events)
 }
 
 // Expect returns the first event that matches. If there is none, it fails the

@@ -58,15 +58,13 @@ func TestMatches(t *testing.T) {
 			B int    `json:"b"`
 			A string `json:"a"`
 		}{1, "<"})},
-		"payment failed": {shouttest.Message("pay"), shouttest.HasField("req"), shouttest.Field("req.status", 500), shouttest.Field("req.took", time.Second), shouttest.Field("req.err", declined)},
+		"payment failed": {shouttest.Message("pay"), shouttest.Field("req.status", 500), shouttest.Field("req.took", time.Second), shouttest.Field("req.err", declined)},
 	} {
 		assert.Equal(t, want, strings.Join(rec.Messages(matches...), "|"))
 	}
-	for _, m := range []shouttest.Match{shouttest.Service("sho"), shouttest.Component("db"), shouttest.Type(event.Info), shouttest.Message("x"), shouttest.HasField("took"), shouttest.Field("status", 500), shouttest.Field("none", nil)} {
+	for _, m := range []shouttest.Match{shouttest.Service("sho"), shouttest.Component("db"), shouttest.Type(event.Info), shouttest.Message("x"), shouttest.Field("status", 500), shouttest.Field("none", nil)} {
 		assert.Empty(t, rec.Events(m))
 	}
-	rec.Reset()
-	assert.Empty(t, rec.Events())
 }
 
 func TestFailuresListTheEvents(t *testing.T) {
@@ -75,8 +73,8 @@ func TestFailuresListTheEvents(t *testing.T) {
 (shop) INFO : paid order=8
 (shop) INFO : sent`, failureOf(t, events, func(r *shouttest.Recorder) { r.Expect(shouttest.Message("paid"), shouttest.Field("order", 7)) }))
 
-	assert.Equal(t, "want no event with a field order; recorded:\n(shop) INFO : paid order=8",
-		failureOf(t, events, func(r *shouttest.Recorder) { r.ExpectNone(shouttest.HasField("order")) }))
+	assert.Equal(t, "want no event with order=8; recorded:\n(shop) INFO : paid order=8",
+		failureOf(t, events, func(r *shouttest.Recorder) { r.ExpectNone(shouttest.Field("order", 8)) }))
 	assert.Contains(t, failureOf(t, make([]event.Event, 60), func(r *shouttest.Recorder) { r.ExpectNone() }), "(10 earlier events)")
 	assert.Empty(t, failureOf(t, events, func(r *shouttest.Recorder) {
 		assert.Equal(t, events[1], r.Expect(shouttest.Message("sent")))
@@ -95,7 +93,6 @@ func TestWaitSeesEarlierAndLaterEvents(t *testing.T) {
 		logger.Info("tick 1")
 		go func() {
 			time.Sleep(time.Minute)
-			rec.Reset()
 			logger.Info("other")
 			logger.Info("tick 2")
 		}()
@@ -164,7 +161,7 @@ func TestLoggerKeepsTheHandlersRules(t *testing.T) {
 	logger.Info("too low")
 	logger.Log(t.Context(), shout.LevelFatal, "login", "password", "hunter2")
 	assert.Equal(t, []string{"login"}, rec.Messages())
-	assert.NotContains(t, rec.Expect(shouttest.Type(event.Fatal), shouttest.HasField("password")).Fields, "hunter2")
+	rec.Expect(shouttest.Type(event.Fatal), shouttest.Field("password", "[REDACTED]"))
 }
 
 func TestLoggerLeavesStderrAlone(t *testing.T) {
