@@ -20,10 +20,15 @@ import (
 )
 
 const (
-	// A window's span is in sequences. It adapts until it holds windowBytes.
+	// A window's span is in sequences. It adapts until the messages with a
+	// match come to windowBytes, or it is as long as a stretch.
 	firstSpan   = 128
 	maxSpan     = 1 << 18
 	windowBytes = 4 << 20
+	// A window that proves larger than maxFirstRead is made shorter. One that a
+	// cursor names has passed that test, and is refused only if it is forged.
+	maxFirstRead = 4 * windowBytes
+	maxReadAgain = 32 * windowBytes
 
 	// Skew is how far a program's clock may be ahead of the stream's, and how
 	// long an event may take to be stored before it counts as late.
@@ -93,6 +98,7 @@ type Search struct {
 type window struct {
 	events []event.Event
 	hits   []hit
+	size   int // of the messages that they are in
 }
 
 // A hit is a match, light enough to sort.
@@ -116,14 +122,14 @@ func New(s *feed.Stream, from Cursor, config Config) *Search {
 func (s *Search) Next(ctx context.Context, limit int) ([]event.Event, error) {
 	c := &s.Cursor
 	if !s.loaded {
-		if _, err := s.read(ctx, c.Low, c.Top, 32*windowBytes); err != nil {
+		if err := s.read(ctx, c.Low, c.Top, maxReadAgain); err != nil {
 			return nil, err
 		}
 		s.decode(&s.newer)
 		s.newer.hits = slices.DeleteFunc(s.newer.hits, func(h hit) bool { return h.micros >= c.Cut })
 		s.loaded = true
 	}
-	low, size, err := s.readOlder(ctx)
+	low, err := s.readOlder(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +148,7 @@ func (s *Search) Next(ctx context.Context, limit int) ([]event.Event, error) {
 		c.After = hits[limit-1].id
 	} else {
 		c.Low, c.Top, c.Cut, c.After = low, c.Low-1, cut, eventID{}
-		c.Span = min(max(c.Span*windowBytes/uint64(max(size, windowBytes/4)), 1), maxSpan)
+		c.Span = min(max(c.Span*windowBytes/uint64(max(s.older.size, windowBytes/4)), 1), longestSpan(s.stream))
 		if !c.Late && !c.Done() && c.Low == c.First && c.Top < c.Low {
 			c.Late, c.Low, c.Top = true, c.Head+1, c.Head
 		}
@@ -158,37 +164,64 @@ func (s *Search) Next(ctx context.Context, limit int) ([]event.Event, error) {
 var errTooLarge = errors.New("the window is too large")
 
 // readOlder reads the next window, with a shorter span if it proves too large.
-func (s *Search) readOlder(ctx context.Context) (low uint64, size int, err error) {
-	for c := &s.Cursor; ; c.Span = max(min(c.Span, uint64(len(s.messages)))/4, 1) {
+func (s *Search) readOlder(ctx context.Context) (low uint64, err error) {
+	c, maxSize := &s.Cursor, maxFirstRead
+	if c.After != (eventID{}) { // the round must be the one that was begun
+		maxSize = maxReadAgain
+	}
+	for ; ; c.Span = max(min(c.Span, c.Low-low)/4, 1) {
 		low = c.Low - min(c.Span, c.Low-c.floor())
-		if size, err = s.read(ctx, low, c.Low-1, 4*windowBytes); !errors.Is(err, errTooLarge) {
-			return low, size, err
+		if err = s.read(ctx, low, c.Low-1, maxSize); !errors.Is(err, errTooLarge) {
+			return low, err
 		}
 	}
 }
 
-func (s *Search) read(ctx context.Context, first, last uint64, maxSize int) (size int, err error) {
+// read sets messages to those from first to last. Past windowBytes it keeps only
+// the ones that matter, and fails if more come after maxSize.
+func (s *Search) read(ctx context.Context, first, last uint64, maxSize int) error {
 	clear(s.messages)
 	s.messages = s.messages[:0]
-	err = s.stream.Read(ctx, first, last, func() error {
+	size, matters := 0, s.newSieve()
+	oldest, err := readStretch(ctx, s.stream, first, last, func(m *feed.Stored) error {
 		if size > maxSize {
 			return errTooLarge
 		}
-		return ctx.Err()
-	}, func(m *feed.Stored) {
-		s.messages, size = append(s.messages, m), size+m.Size()
+		if size < windowBytes || matters(m) {
+			s.messages, size = append(s.messages, m), size+m.Size()
+		}
+		return nil
 	})
-	return size, err
+	slices.SortFunc(s.messages, func(a, b *feed.Stored) int { return cmp.Compare(a.Seq, b.Seq) })
+	s.Reached = cmp.Or(oldest, s.Reached)
+	return err
+}
+
+// newSieve returns a test of whether a message has a match or a malformed line.
+// It has a decoder of its own, since the search's would take a window that is
+// read again for repeats.
+func (s *Search) newSieve() func(*feed.Stored) bool {
+	var malformed bool
+	decoder := order.New(order.Config{Filter: s.config.Filter, Unordered: true, OnMalformed: func(string, string, error) { malformed = true }})
+	return func(m *feed.Stored) bool {
+		it := feed.ItemOf(m.Msg)
+		decoder.Events, malformed = decoder.Events[:0], false
+		decoder.Add(&it.Message)
+		return malformed || len(s.config.Select(decoder.Events)) > 0
+	}
 }
 
 // decode fills w with the matches in the messages just read.
 func (s *Search) decode(w *window) {
-	s.decoder.Events, w.hits = w.events[:0], w.hits[:0]
+	s.decoder.Events, w.hits, w.size = w.events[:0], w.hits[:0], 0
 	for _, m := range s.messages {
 		it, start := feed.ItemOf(m.Msg), len(s.decoder.Events)
 		s.decoder.Add(&it.Message)
 		matches := s.config.Select(s.decoder.Events[start:])
 		s.decoder.Events = s.decoder.Events[:start+len(matches)]
+		if len(matches) > 0 {
+			w.size += m.Size()
+		}
 		for i := range matches {
 			e := &matches[i]
 			h := hit{micros: e.Time.UnixMicro(), id: eventID{m.Seq, e.Seq}}
@@ -204,9 +237,6 @@ func (s *Search) decode(w *window) {
 	w.events = s.decoder.Events
 	for i := range w.hits {
 		w.hits[i].event = &w.events[i]
-	}
-	if len(s.messages) > 0 {
-		s.Reached = s.messages[0].Time
 	}
 }
 
