@@ -15,7 +15,7 @@ func (t *tail) printer() sink.Sink {
 	var out sink.Sink
 	switch {
 	case t.Format.template != nil:
-		out = &templateSink{w: t.Stdout, template: t.Format.template, utc: t.UTC}
+		out = &templateSink{w: t.Stdout, template: t.Format.template, pieces: piecesOf(t.Format.template), utc: t.UTC}
 	case t.Format.json:
 		out = text.New(t.Stdout, text.WithJSON())
 	default:
