@@ -173,7 +173,7 @@ func (c *compiler) rightSide(n *ast.BinaryNode, relation func(a, b operand) trut
 			return nil
 		}
 		c.spend(literal, pattern.steps)
-		return func(_ *event.Event, a operand) truth { return truthOf(pattern.finds(a.spelling())) }
+		return func(_ *event.Event, a operand) truth { return truthOf(pattern.Finds(a.spelling())) }
 	}
 	if list, ok := n.Right.(*ast.ArrayNode); ok && n.Operator == "in" {
 		choices := make([]term, len(list.Nodes))

@@ -21,8 +21,8 @@ var (
 	errTooComplex = fmt.Errorf("too complex: more than %d steps", maxSteps)
 )
 
-// A pattern is a regular expression, with a quick way to rule text out.
-type pattern struct {
+// A Pattern is a regular expression, with a quick way to rule text out.
+type Pattern struct {
 	*regexp.Regexp
 	steps int
 	clues []clue // every match holds one of them; nil if none are known
@@ -34,7 +34,7 @@ type clue struct {
 	anyCase bool // then text is ASCII, in lower case
 }
 
-func compilePattern(text string) (*pattern, error) {
+func compilePattern(text string) (*Pattern, error) {
 	if len(text) > maxLength {
 		return nil, errTooLong
 	}
@@ -42,7 +42,7 @@ func compilePattern(text string) (*pattern, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &pattern{steps: stepsOf(tree), clues: cluesOf(tree)}
+	p := &Pattern{steps: stepsOf(tree), clues: cluesOf(tree)}
 	if p.steps > maxSteps {
 		return nil, errTooComplex
 	}
@@ -97,10 +97,20 @@ func shortest(clues []clue) int {
 	return len(slices.MinFunc(clues, func(a, b clue) int { return len(a.text) - len(b.text) }).text)
 }
 
-func (p *pattern) finds(text string) bool { return p.mayBeIn(text) && p.MatchString(text) }
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Pattern) UnmarshalText(text []byte) error {
+	compiled, err := compilePattern(string(text))
+	if err == nil {
+		*p = *compiled
+	}
+	return err
+}
+
+// Finds reports whether the pattern matches a part of text.
+func (p *Pattern) Finds(text string) bool { return p.mayBeIn(text) && p.MatchString(text) }
 
 // mayBeIn is false only if no part of text matches.
-func (p *pattern) mayBeIn(text string) bool {
+func (p *Pattern) mayBeIn(text string) bool {
 	for _, c := range p.clues {
 		if c.anyCase && mayHoldInAnyCase(text, c.text) || !c.anyCase && strings.Contains(text, c.text) {
 			return true

@@ -8,7 +8,7 @@ import (
 
 // A search looks for a pattern in an event's message and values.
 type search struct {
-	*pattern
+	*Pattern
 	withKeys bool // the pattern has a "=", so it also sees key=value
 }
 
@@ -21,7 +21,7 @@ func newSearch(text string) (*search, error) {
 }
 
 func (s *search) match(e *event.Event) bool {
-	if s.finds(e.Message) {
+	if s.Finds(e.Message) {
 		return true
 	}
 	// With no escapes, the JSON holds each value as it is.
@@ -52,7 +52,7 @@ func (s *search) findsIn(v event.Value, path string) bool {
 		}
 	default:
 		text := v.Text()
-		return s.finds(text) || s.withKeys && s.finds(path+"="+text)
+		return s.Finds(text) || s.withKeys && s.Finds(path+"="+text)
 	}
 	return false
 }

@@ -134,8 +134,8 @@ func Rename(renames Renames) (Func, error) {
 	moved := make([]event.Value, len(renames))
 	return func(e *event.Event) error {
 		for i, r := range renames {
-			if moved[i], _ = e.Fields.Get(r.from.field); moved[i] != "" {
-				e.Fields = put(e.Fields, r.from.field, "")
+			if moved[i] = find(e.Fields, r.from.field); moved[i] != "" {
+				e.Fields = replace(e.Fields, r.from.field, "")
 			}
 		}
 		for i, r := range renames {
@@ -176,9 +176,7 @@ func Keep(names []Name) (Func, error) {
 func Drop(names []Name) (Func, error) {
 	paths, err := fieldPaths(names)
 	return func(e *event.Event) error {
-		for _, path := range paths {
-			e.Fields = edit(e.Fields, path, func(event.Value) event.Value { return "" })
-		}
+		e.Fields = edit(e.Fields, paths, func(event.Value) event.Value { return "" })
 		return nil
 	}, err
 }

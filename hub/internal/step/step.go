@@ -1,5 +1,5 @@
-// Package step holds the built-in steps of a route. Each is a struct of its
-// arguments, as the settings file gives them, with a method that makes the step.
+// Package step holds the built-in steps of a route. Each is made by a function
+// of its arguments, as the settings file gives them.
 package step
 
 import (
@@ -44,7 +44,7 @@ func (n Name) String() string { return n.text }
 
 // get returns the field, or failing that the envelope's key, as `where` does.
 func (n Name) get(e *event.Event) event.Value {
-	if v, ok := e.Fields.Get(n.field); ok && n.field != "" {
+	if v := find(e.Fields, n.field); v != "" && n.field != "" {
 		return v
 	}
 	if n.key != nil && n.key.get(e) != "" {

@@ -2,12 +2,12 @@ package step
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/encode"
+	"github.com/shout/shout/internal/query"
 )
 
 // TruncateArgs are the arguments of [Truncate].
@@ -34,7 +34,7 @@ func Truncate(args TruncateArgs) (Func, error) {
 		}
 		for _, name := range args.Fields {
 			if name.field != "" {
-				e.Fields = edit(e.Fields, name.field, cutAll)
+				e.Fields = edit(e.Fields, []string{name.field}, cutAll)
 			}
 			if name.key != nil {
 				_ = name.key.set(e, cut(name.key.get(e), args.Length)) // a level stays whole
@@ -71,7 +71,7 @@ func replaceText(v event.Value, f func(string) string) event.Value {
 // RedactArgs are the arguments of [Redact].
 type RedactArgs struct {
 	Keys     []Name `shout:"main"` // besides those that plainly name a secret
-	Patterns []*regexp.Regexp
+	Patterns []*query.Pattern
 }
 
 const redacted = "[REDACTED]"
@@ -94,17 +94,14 @@ func Redact(args RedactArgs) (Func, error) {
 	secrets := encode.NewSecrets(keys)
 	maskText := func(text string) string {
 		for _, pattern := range args.Patterns {
-			if pattern.MatchString(text) {
+			if pattern.Finds(text) {
 				text = pattern.ReplaceAllLiteralString(text, redacted)
 			}
 		}
 		return text
 	}
 	mask := func(v event.Value) event.Value {
-		v = secrets.Mask(v)
-		for _, path := range paths {
-			v = edit(v, path, func(event.Value) event.Value { return `"` + redacted + `"` })
-		}
+		v = edit(secrets.Mask(v), paths, func(event.Value) event.Value { return `"` + redacted + `"` })
 		if len(args.Patterns) == 0 {
 			return v
 		}
