@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/shout/shout/event"
 )
@@ -60,15 +61,21 @@ type pathKey struct {
 	day                      int64 // since 1970, on the local clock
 }
 
+// detached returns a copy that keeps no event's text in memory.
+func (k pathKey) detached() pathKey {
+	k.service, k.component, k.host = strings.Clone(k.service), strings.Clone(k.component), strings.Clone(k.host)
+	return k
+}
+
 func (p *pattern) key(e *event.Event, location *time.Location) (k pathKey) {
 	if p.uses.service {
-		k.service = e.Service
+		k.service = nameStart(e.Service)
 	}
 	if p.uses.component {
-		k.component = e.Component
+		k.component = nameStart(e.Component)
 	}
 	if p.uses.host {
-		k.host = e.Host
+		k.host = nameStart(e.Host)
 	}
 	if p.uses.eventType {
 		k.eventType = e.Type
@@ -83,6 +90,9 @@ func (p *pattern) key(e *event.Event, location *time.Location) (k pathKey) {
 	}
 	return k
 }
+
+// nameStart returns enough of a name for its token, which has 64 characters at most.
+func nameStart(name string) string { return name[:min(len(name), 64*utf8.UTFMax)] }
 
 const (
 	secondsPerDay = 24 * 60 * 60

@@ -27,6 +27,7 @@ type Tree struct {
 	started bool
 	batcher batcher
 	resume  resume.Point[map[string]int] // how many events each path has
+	groups  grouper
 	scratch []event.Event
 }
 
@@ -70,17 +71,22 @@ func (t *Tree) Write(_ context.Context, events []event.Event) error {
 	}
 	var rejected sink.RejectedError
 	err := t.resume.Run(events, func(stored *map[string]int) (failure error) {
-		if *stored == nil {
-			*stored = map[string]int{}
-		}
-		for path, all := range t.group(events) {
-			picked := (*all)[(*stored)[path]:]
-			n, err := t.writeTo(path, events, picked)
-			(*stored)[path] += n
+		groups := t.groups.split(events, t.pattern, t.opts.location)
+		for _, g := range groups {
+			before := (*stored)[g.path]
+			picked := g.indexes[before:]
+			n, err := t.writeTo(g.path, events, picked)
+			g.stored = before + n
 			if t.blames(err) {
 				rejected.Count, rejected.Err = rejected.Count+len(picked)-n, cmp.Or(rejected.Err, err)
 			} else {
 				failure = cmp.Or(failure, err)
+			}
+		}
+		if failure != nil {
+			*stored = make(map[string]int)
+			for _, g := range groups {
+				(*stored)[g.path] = g.stored
 			}
 		}
 		return failure
@@ -91,20 +97,45 @@ func (t *Tree) Write(_ context.Context, events []event.Event) error {
 	return err
 }
 
-// group returns the indexes of the events for each path.
-func (t *Tree) group(events []event.Event) map[string]*[]int {
-	byPath, byKey := map[string]*[]int{}, map[pathKey]*[]int{}
-	for i := range events {
-		key := t.pattern.key(&events[i], t.opts.location)
-		picked := byKey[key]
-		if picked == nil {
-			path := t.pattern.path(key)
-			picked = cmp.Or(byPath[path], new([]int))
-			byPath[path], byKey[key] = picked, picked
-		}
-		*picked = append(*picked, i)
+// A group is the events of a batch that go to one path.
+type group struct {
+	path    string
+	indexes []int
+	stored  int
+}
+
+// A grouper splits batches by path. It remembers paths from one to the next.
+type grouper struct {
+	byKey  map[pathKey]*group
+	byPath map[string]*group
+	used   []*group
+}
+
+// maxKeys is how many of them a grouper keeps between batches.
+const maxKeys = 4096
+
+// split returns groups that are valid until the next call.
+func (gr *grouper) split(events []event.Event, p *pattern, location *time.Location) []*group {
+	if gr.byKey == nil || len(gr.byKey) > maxKeys {
+		gr.byKey, gr.byPath = map[pathKey]*group{}, map[string]*group{}
 	}
-	return byPath
+	for _, g := range gr.used {
+		g.indexes = g.indexes[:0]
+	}
+	gr.used = gr.used[:0]
+	for i := range events {
+		key := p.key(&events[i], location)
+		g := gr.byKey[key]
+		if g == nil {
+			path := p.path(key)
+			g = cmp.Or(gr.byPath[path], &group{path: path})
+			gr.byPath[path], gr.byKey[key.detached()] = g, g
+		}
+		if g.indexes = append(g.indexes, i); len(g.indexes) == 1 {
+			gr.used = append(gr.used, g)
+		}
+	}
+	return gr.used
 }
 
 func (t *Tree) writeTo(path string, events []event.Event, picked []int) (int, error) {

@@ -55,9 +55,8 @@ func below(path, key string) (rest string, ok bool) {
 }
 
 // follow reports whether one of the paths names a key, or a group that the key
-// spells out with dots. If not, it appends to deeper what is left of those that
-// lead into it.
-func follow(deeper, paths []string, key string) (_ []string, named bool) {
+// spells out with dots. If not, it returns what is left of those that lead into it.
+func follow(paths []string, key string) (deeper []string, named bool) {
 	for _, path := range paths {
 		if _, inside := below(key, path); inside || key == path {
 			return nil, true
@@ -79,7 +78,7 @@ func edit(v event.Value, paths []string, f func(event.Value) event.Value) event.
 		if v.Kind() == event.KindArray {
 			return edit(item, paths, f)
 		}
-		deeper, named := follow(make([]string, 0, 4), paths, key)
+		deeper, named := follow(paths, key)
 		if named {
 			return f(item)
 		}
@@ -143,7 +142,7 @@ func only(v event.Value, paths []string) event.Value {
 		if v.Kind() == event.KindArray {
 			return only(item, paths)
 		}
-		deeper, named := follow(make([]string, 0, 4), paths, key)
+		deeper, named := follow(paths, key)
 		if named {
 			return item
 		}
