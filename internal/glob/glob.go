@@ -45,10 +45,18 @@ func (ps Patterns) Exact() []string {
 
 // match differs from path.Match in that / [ and \ are ordinary characters.
 func match(pattern, name string) bool {
-	if !strings.ContainsAny(pattern, "*?") {
-		return pattern == name
+	fixed := 0
+	for fixed < len(pattern) && pattern[fixed] != '*' && pattern[fixed] != '?' {
+		fixed++
 	}
-	ok, _ := path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
+	name, ok := strings.CutPrefix(name, pattern[:fixed])
+	switch pattern = pattern[fixed:]; {
+	case !ok || pattern == "*":
+		return ok
+	case pattern == "":
+		return name == ""
+	}
+	ok, _ = path.Match(literal.Replace(pattern), strings.ReplaceAll(name, "/", "\x00"))
 	return ok
 }
 
