@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"strings"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/hub"
+	"github.com/shout/shout/internal/natstest"
 	"github.com/shout/shout/sink"
 	"github.com/shout/shout/sink/memory"
 )
@@ -102,6 +104,23 @@ func TestSinkThatIsDownHoldsUpNoOtherAndCatchesUp(t *testing.T) {
 		status := s.status().Routes[0].Sinks[0]
 		return status.Lag == 0 && !status.Failing
 	})
+}
+
+func TestSinkThatIsRemovedWhileBehindIsReportedAndCanGoOn(t *testing.T) {
+	const route = "routes: [{name: a, sinks: [flaky]}]"
+	down, withFlaky := newFlaky()
+	s, log := newSite(t, route), new(natstest.Output)
+	h := s.start(withFlaky, hub.WithLogger(slog.New(slog.NewTextHandler(log, nil))))
+	s.send("owed")
+	await(t, "a failure", func() bool { return s.status().Routes[0].Sinks[0].Failing })
+	s.configure("routes: []")
+	require.NoError(t, h.Reload())
+	assert.Regexp(t, "removed before it has written all its events.* route=a sink=flaky", log.String())
+
+	down.up.Store(true)
+	s.configure(route)
+	require.NoError(t, h.Reload())
+	awaitMessages(t, []string{"owed"}, down.got.Events)
 }
 
 func TestReloadLosesNoConnectionOrEvent(t *testing.T) {

@@ -13,8 +13,8 @@ import (
 	"github.com/shout/shout/sink/memory"
 )
 
-// RejectedPool is the name under which rejected events can be fetched.
-const RejectedPool = "rejected"
+// rejectedPool is the name under which rejected events can be fetched.
+const rejectedPool = "rejected"
 
 type memoryArgs struct {
 	Name      name          `shout:"main,required"`
@@ -24,8 +24,8 @@ type memoryArgs struct {
 
 func (a memoryArgs) Validate() error {
 	switch {
-	case a.Name == RejectedPool:
-		return errors.New("the pool " + RejectedPool + " is the hub's own: choose another name")
+	case a.Name == rejectedPool:
+		return errors.New("the pool " + rejectedPool + " is the hub's own: choose another name")
 	case a.MaxEvents < 0:
 		return errors.New("max_events must be above zero")
 	}

@@ -60,7 +60,10 @@ func (t *Table) Apply(routes []Route, since time.Time) error {
 	leaving := without(old, next)
 	ctx, cancel := context.WithTimeout(context.Background(), stopWait)
 	defer cancel()
-	catchUp(ctx, slices.DeleteFunc(slices.Clone(leaving), func(c consumer) bool { return indexOf(next, c.durable()) >= 0 }))
+	removed := slices.DeleteFunc(slices.Clone(leaving), func(c consumer) bool { return indexOf(next, c.durable()) >= 0 })
+	for _, c := range catchUp(ctx, removed) {
+		c.log.Warn("the sink is removed before it has written all its events: put it back under the same names to have it go on")
+	}
 	t.stop(leaving)
 	if err := t.start(next, since); err != nil {
 		t.stop(without(next, old))
@@ -182,19 +185,24 @@ func each(consumers []consumer, do func(consumer)) {
 	calls.Wait()
 }
 
-// catchUp returns when the sinks that work have what is stored now, or ctx ends.
-func catchUp(ctx context.Context, consumers []consumer) {
+// catchUp waits until the sinks that work have what is stored now, or ctx ends.
+// It returns those that are still behind.
+func catchUp(ctx context.Context, consumers []consumer) (behind []consumer) {
+	var mu sync.Mutex
 	each(consumers, func(c consumer) {
-		if !c.read().Failing {
-			_ = c.sub.Flush(ctx) // the stream keeps the rest
+		if c.read().Failing || c.sub.Flush(ctx) != nil {
+			mu.Lock()
+			defer mu.Unlock()
+			behind = append(behind, c)
 		}
 	})
+	return behind
 }
 
 // Close lets the sinks that work catch up until ctx ends, and stops them all.
 func (t *Table) Close(ctx context.Context) {
 	consumers := *t.running.Load()
-	catchUp(ctx, consumers)
+	catchUp(ctx, consumers) // the stream keeps the rest for the next start
 	t.stop(consumers)
 	t.closeSinks(consumers)
 }
@@ -219,7 +227,7 @@ func (t *Table) Status() []admin.Route {
 
 // PoolNames returns the names of the pools, in order.
 func (t *Table) PoolNames() []string {
-	return slices.Sorted(slices.Values(append(t.pools.names(), RejectedPool)))
+	return slices.Sorted(slices.Values(append(t.pools.names(), rejectedPool)))
 }
 
 // Pool returns a pool's events, oldest first, and if asked to empties it.
@@ -228,7 +236,7 @@ func (t *Table) Pool(name string, take bool) (events []event.Event, exists bool)
 	if take {
 		fetch = (*memory.Sink).Take
 	}
-	if name != RejectedPool {
+	if name != rejectedPool {
 		pool := t.pools.get(name)
 		if pool == nil {
 			return nil, false
