@@ -67,7 +67,7 @@ var commandRows = []row{
 	{name: "shout serve, to a first status", run: func(s *site) cost {
 		var h *hub
 		defer func() { h.stop() }()
-		routes := s.scaled(500)
+		routes := s.scaled(5000)
 		return measure(0, routes, func() { h = s.startHub(manyRoutes(routes)) })
 	}},
 	{name: "shout pipe", run: storing("shout pipe -url $URL <")},
@@ -107,9 +107,10 @@ func manyRoutes(n int) string {
 
 func withRoutes(lines share, line string) trial {
 	return func(s *site) cost {
-		h := s.startHub(manyRoutes(s.scaled(1000)))
+		routes := s.scaled(5000)
+		h := s.startHub(manyRoutes(routes))
 		defer h.stop()
-		return h.run(s.scaled(1000), lines, line)
+		return h.run(routes, lines, line)
 	}
 }
 

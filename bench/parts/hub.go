@@ -10,7 +10,10 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/nats-io/nats.go"
+
 	"github.com/shout/shout/bench/internal/rig"
+	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/admin"
 )
 
@@ -56,14 +59,17 @@ func stepRows() (rows []row) {
 	return rows
 }
 
+func (h *hub) status() (s admin.Status) {
+	body := h.request(http.MethodGet, admin.StatusPath)
+	defer body.Close()
+	rig.Check(json.NewDecoder(body).Decode(&s))
+	return s
+}
+
 // awaitRoute returns when the hub's first route has written or rejected n events.
 func (h *hub) awaitRoute(n int) {
 	await("a route", func() bool {
-		var status admin.Status
-		body := h.request(http.MethodGet, admin.StatusPath)
-		defer body.Close()
-		rig.Check(json.NewDecoder(body).Decode(&status))
-		sink := status.Routes[0].Sinks[0]
+		sink := h.status().Routes[0].Sinks[0]
 		return int(sink.Written+sink.Rejected) == n
 	})
 }
@@ -79,6 +85,20 @@ var pageRows = []row{
 	{name: "page: histogram again", run: counting(all, "")},
 	{name: "page: histogram of a text", run: counting(failures, "&grep=timeout")},
 	{name: "page: histogram of a field", run: counting(failures, "&where=status>=500")},
+	{name: "page: histogram, unbatched", run: countingUnbatched},
+}
+
+// countingUnbatched counts a history of one event a message, as quiet programs leave it.
+func countingUnbatched(s *site) cost {
+	h, n := s.startHub(noRoutes), s.scaled(10)
+	defer h.stop()
+	nc := rig.Must(nats.Connect(h.NATS))
+	defer nc.Close()
+	for e := range traffic(n) {
+		rig.Check(nc.Publish(e.Subject(event.DefaultPrefix), e.AppendJSON(nil)))
+	}
+	await("the stream", func() bool { return int(h.status().Stream.Messages) == n })
+	return measure(h.PID, n, func() { expect("unbatched", h.stored(), n) })
 }
 
 // records calls each for the lines of an answer of the page's API, which must be whole.

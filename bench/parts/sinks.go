@@ -249,7 +249,7 @@ func toBareCommand(_ *site, dir string) (sink.Sink, func() int) {
 
 func toMemory(*site, string) (sink.Sink, func() int) {
 	pool := memory.New()
-	return pool, func() int { return pool.Len() + int(pool.Evicted()) }
+	return pool, func() int { return len(pool.Events()) + int(pool.Evicted()) }
 }
 
 func toLoopback(s *site, _ string) (sink.Sink, func() int) {

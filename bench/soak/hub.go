@@ -25,13 +25,13 @@ import (
 const settings = `
 nats: %s
 listen: %s
-history: {max_size: 64MiB}
+history: {max_size: 32MiB}
 routes:
   - name: count
     sinks: [socket: "tcp://%s"]
   - name: archive
     sinks:
-      - file: {path: "logs/{service}.log", max_size: 1MiB, compress: true, max_total_size: 8MiB}
+      - file: {path: "logs/{service}.log", max_size: 256KiB, compress: true, max_total_size: 2MiB}
   - name: alerts
     filter: {types: problems, where: n >= 0}
     steps: [redact: [path], rate_limit: {events: 10, per: 1s, by: service}]
