@@ -9,8 +9,8 @@ import (
 	"github.com/shout/shout/internal/encode"
 )
 
-// DefaultMaxLine is a Reader's limit unless it is given another.
-const DefaultMaxLine = 16 << 20
+// defaultMaxLine is a Reader's limit unless it is given another.
+const defaultMaxLine = 16 << 20
 
 // A Reader reads events from a stream of lines, which may end in LF, CRLF or
 // CR; the last needs no end, and blank ones are skipped. It also takes arrays
@@ -22,7 +22,7 @@ const DefaultMaxLine = 16 << 20
 type Reader struct {
 	Parser
 	// MaxLine is the most bytes that a line may have. Of a longer one the
-	// start is kept, as an event in the format Cut. Zero means DefaultMaxLine.
+	// start is kept, as an event in the format Cut. Zero means defaultMaxLine.
 	MaxLine int
 
 	in     input
@@ -100,7 +100,7 @@ func (r *Reader) NextGroup(group []event.Event, limit int) (_ []event.Event, tal
 // not, it is time to pass on what was collected, since Next may have to wait.
 func (r *Reader) Ready() bool {
 	if r.MaxLine <= 0 {
-		r.MaxLine = DefaultMaxLine
+		r.MaxLine = defaultMaxLine
 	}
 	for r.next.text == "" {
 		f, ok := r.frames.next(&r.in, r.MaxLine)

@@ -30,9 +30,9 @@ const (
 	maxFirstRead = 4 * windowBytes
 	maxReadAgain = 32 * windowBytes
 
-	// Skew is how far a program's clock may be ahead of the stream's, and how
+	// skew is how far a program's clock may be ahead of the stream's, and how
 	// long an event may take to be stored before it counts as late.
-	Skew = 10 * time.Second
+	skew = 10 * time.Second
 )
 
 // Bounds narrow what is read. The zero value is the whole stream.
@@ -45,7 +45,7 @@ type Bounds struct {
 // First returns the lowest sequence that can be within the bounds.
 func (b Bounds) First(ctx context.Context, s *feed.Stream) (first uint64, err error) {
 	if !b.Since.IsZero() {
-		first, err = s.SeqAt(ctx, b.Since.Add(-Skew))
+		first, err = s.SeqAt(ctx, b.Since.Add(-skew))
 	}
 	return max(first, b.After+1, s.Info.State.FirstSeq), err
 }
@@ -60,7 +60,7 @@ func (b Bounds) Start(ctx context.Context, s *feed.Stream) (Cursor, error) {
 	c := Cursor{Version: cursorVersion, First: min(first, head+1), Turn: head, Head: head, Span: firstSpan}
 	if err == nil && !b.Until.IsZero() {
 		var beyond uint64
-		beyond, err = s.SeqAt(ctx, b.Until.Add(Skew))
+		beyond, err = s.SeqAt(ctx, b.Until.Add(skew))
 		c.Turn = min(max(beyond, c.First)-1, head)
 	}
 	c.Low, c.Top = c.Turn+1, c.Turn

@@ -95,13 +95,6 @@ func (s *Sink) Take() []event.Event {
 	return events
 }
 
-// Len returns the number of events in the pool.
-func (s *Sink) Len() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.events)
-}
-
 // Evicted returns how many events have had to make room for newer ones.
 func (s *Sink) Evicted() uint64 {
 	s.mu.Lock()

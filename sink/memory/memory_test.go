@@ -38,7 +38,7 @@ func TestKeepsTheLatest(t *testing.T) {
 	assert.EqualValues(t, 1, s.Evicted())
 
 	taken := s.Take()
-	assert.Zero(t, s.Len())
+	assert.Empty(t, s.Events())
 	require.NoError(t, s.Write(t.Context(), events[:2]))
 	assert.Equal(t, events[1:], taken)
 	assert.Equal(t, events[:2], s.Events())
@@ -62,5 +62,5 @@ func TestEventsDoNotHoldTheMessagesTheyCameIn(t *testing.T) {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	assert.Less(t, stats.HeapAlloc, uint64(30<<20))
-	assert.Equal(t, 100, s.Len())
+	assert.Len(t, s.Events(), 100)
 }

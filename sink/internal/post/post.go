@@ -65,7 +65,7 @@ func New(address string, s Settings) (*Target, error) {
 }
 
 // Post sends a body, once any wait that the server asked for is over, and
-// returns the answer. A status other than 2xx is a [*StatusError].
+// returns the answer. A status other than 2xx is an error that [BlamesBody] can judge.
 func (t *Target) Post(ctx context.Context, body []byte) ([]byte, error) {
 	if err := WaitUntil(ctx, t.notBefore); err != nil {
 		return nil, err
@@ -85,7 +85,7 @@ func (t *Target) Post(ctx context.Context, body []byte) ([]byte, error) {
 		return answer, nil
 	}
 	t.notBefore = time.Now().Add(min(retryAfter(response.Header.Get("Retry-After")), maxRetryAfter))
-	return nil, &StatusError{t.URL.Host, response.StatusCode, t.Excerpt(string(answer))}
+	return nil, &statusError{t.URL.Host, response.StatusCode, t.Excerpt(string(answer))}
 }
 
 func (t *Target) withoutURL(err error) error {
@@ -133,21 +133,21 @@ func (t *Target) Close() {
 	}
 }
 
-// A StatusError is an answer that is no success.
-type StatusError struct {
+// A statusError is an answer that is no success.
+type statusError struct {
 	host    string
 	status  int
 	excerpt string
 }
 
-func (e *StatusError) Error() string {
+func (e *statusError) Error() string {
 	return fmt.Sprintf("%s answered %d %s: %s", e.host, e.status, http.StatusText(e.status), e.excerpt)
 }
 
 // BlamesBody reports whether err says that sending the same body again is of
 // no use. An internal server error may mean either, and counts once overdue.
 func BlamesBody(err error, overdue bool) bool {
-	failure, ok := errors.AsType[*StatusError](err)
+	failure, ok := errors.AsType[*statusError](err)
 	if !ok {
 		return false
 	}
