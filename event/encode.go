@@ -3,6 +3,7 @@ package event
 import (
 	"encoding/binary"
 	"log/slog"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -89,33 +90,39 @@ func AppendTime(b []byte, t time.Time) []byte {
 // AppendString appends s as a JSON string. Each byte that is not valid UTF-8
 // becomes U+FFFD.
 func AppendString(b []byte, s string) []byte {
-	b = append(b, '"')
-	if !isPlain(s) {
-		return append(appendEscaped(b, s, skipPlain(s, 0, true)), '"')
-	}
-	return append(append(b, s...), '"')
-}
-
-// isPlain reports whether s is ASCII that needs no escape. Its last word
-// overlaps the one before, so that no bytes are left to test one by one.
-func isPlain(s string) bool {
-	var last uint64
-	switch n := len(s); {
-	case n >= 8:
-		for i := 0; i < n-8; i += 8 {
-			if w := word(s[i:]); special(w)|w&highs != 0 {
-				return false
+	start, n := len(b), len(s)
+	b = slices.Grow(b, n+2)[:start+n+2]
+	text := b[start+1:]
+	b[start], text[n] = '"', '"'
+	// The last bytes are taken in two pieces that may overlap, and not one by one.
+	var found uint64
+	switch {
+	case n > 16:
+		for rest := s; len(rest) > 16; rest = rest[16:] {
+			if (unusual(word(rest))|unusual(word(rest[8:])))&highs != 0 {
+				return append(appendEscaped(b[:start+1], s, n-len(rest)), '"')
 			}
 		}
-		last = word(s[n-8:])
+		copy(text, s)
+		found = unusual(word(s[n-16:])) | unusual(word(s[n-8:]))
+	case n >= 8:
+		first, last := word(s), word(s[n-8:])
+		binary.LittleEndian.PutUint64(text, first)
+		binary.LittleEndian.PutUint64(text[n-8:], last)
+		found = unusual(first) | unusual(last)
 	case n >= 4:
-		last = halfWord(s) | halfWord(s[n-4:])<<32
+		first, last := halfWord(s), halfWord(s[n-4:])
+		binary.LittleEndian.PutUint32(text, first)
+		binary.LittleEndian.PutUint32(text[n-4:], last)
+		found = unusual(uint64(first) | uint64(last)<<32)
 	case n > 0:
-		last = uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])*(ones>>16<<16)
-	default:
-		return true
+		text[0], text[n/2], text[n-1] = s[0], s[n/2], s[n-1]
+		found = unusual(uint64(s[0]) | uint64(s[n/2])<<8 | uint64(s[n-1])*(ones>>16<<16))
 	}
-	return special(last)|last&highs == 0
+	if found&highs != 0 {
+		return append(appendEscaped(b[:start+1], s, max(n-16, 0)), '"')
+	}
+	return b
 }
 
 // appendEscaped appends s, of which the first i bytes need no escape.
@@ -152,4 +159,4 @@ func appendEscaped(b []byte, s string, i int) []byte {
 	return append(b, s[start:]...)
 }
 
-func halfWord(s string) uint64 { return uint64(binary.LittleEndian.Uint32([]byte(s[:4]))) }
+func halfWord(s string) uint32 { return binary.LittleEndian.Uint32([]byte(s[:4])) }

@@ -22,9 +22,10 @@ func word(s string) uint64 {
 
 // special sets the high bit of the first quote, backslash or control byte in
 // w, and perhaps of later bytes.
-func special(w uint64) uint64 {
-	return ((w ^ ones*2 - ones*'!') | (w ^ ones*'\\' - ones)) &^ w & highs // ^2 swaps the quote and the space
-}
+func special(w uint64) uint64 { return unusual(w) &^ w & highs }
+
+// unusual is special for bytes above 127 too, before the other bits are masked off.
+func unusual(w uint64) uint64 { return (w ^ ones*2 - ones*'!') | (w ^ ones*'\\' - ones) } // ^2 swaps the quote and the space
 
 // skipPlain returns the index of the next quote, backslash or control byte,
 // or with asciiOnly of the next byte above 127 too; len(s) if there is none.
@@ -34,11 +35,14 @@ func skipPlain(s string, i int, asciiOnly bool) int {
 	if asciiOnly {
 		stopAtHigh = highs
 	}
-	for ; i+8 <= len(s); i += 8 {
-		w := word(s[i : i+8])
+	for i < len(s) && len(s) >= 8 {
+		// The last word is read from further back, and filled up with zeros, which stop.
+		from := min(i, len(s)-8)
+		w := word(s[from:]) >> (8 * (i - from) & 63)
 		if stop := special(w) | w&stopAtHigh; stop != 0 {
 			return i + bits.TrailingZeros64(stop)/8
 		}
+		i += 8
 	}
 	for ; i < len(s); i++ {
 		if c := s[i]; c^2 < '!' || c == '\\' || c&byte(stopAtHigh) != 0 {
