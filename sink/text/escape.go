@@ -49,16 +49,23 @@ func unsafeRune(r rune, size int) bool {
 
 // unprintable sets the top bit of the first byte of w that is not printable
 // ASCII, and of none before it. It returns 0 if there is none.
-func unprintable(w uint64) uint64 {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	return (w | (w - ones*' ') | (w + ones)) & highs
-}
+func unprintable(w uint64) uint64 { return (w | (w - ones*' ') | (w + ones)) & highs }
+
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
+func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
 
 // skipPrintable returns the index, from i on, of the first byte that is not
 // printable ASCII, or len(s).
 func skipPrintable[T string | []byte](s T, i int) int {
+	for ; i+32 <= len(s); i += 32 {
+		block := []byte(s[i : i+32])
+		if unprintable(word(block))|unprintable(word(block[8:]))|unprintable(word(block[16:]))|unprintable(word(block[24:])) != 0 {
+			break
+		}
+	}
 	for ; i+8 <= len(s); i += 8 {
-		if found := unprintable(binary.LittleEndian.Uint64([]byte(s[i : i+8]))); found != 0 {
+		if found := unprintable(word([]byte(s[i : i+8]))); found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
