@@ -37,10 +37,10 @@ func (c *core) sendHeld(hold *logctx.Hold, d *draft) {
 	events, dropped := hold.Take()
 	if dropped > 0 {
 		note := d.route.Event
-		note.Time, note.Type, note.Level, note.TraceID = d.time.UTC(), event.Debug, slog.LevelDebug, d.traceID
+		note.Time, note.Type, note.Level, note.TraceID = d.Time.UTC(), event.Debug, slog.LevelDebug, d.TraceID
 		note.Message = fmt.Sprintf("%d earlier debug events of this request were not kept", dropped)
 		note.Fields = event.Object(event.Member{Key: "not_kept", Value: event.Value(strconv.Itoa(dropped))})
-		c.emitEvent(note, true)
+		c.emitEvent(&note, true)
 	}
 	for _, held := range events {
 		held.Send()

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"os"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/shout/shout/event"
@@ -42,8 +41,9 @@ var (
 // WithAttrs and WithGroup return share their parent's sinks and connection.
 type Handler struct {
 	*core
-	scope encode.Scope
-	usual *route.Usual // nil unless the scope names the component
+	scope  encode.Scope
+	usual  *route.Usual // nil unless the scope names the component
+	bridge bool         // it takes the records of package log, for Install
 }
 
 // core is what a handler shares with those derived from it.
@@ -59,8 +59,6 @@ type core struct {
 	trouble *trouble.Reporter
 	drafts  sync.Pool
 	close   func() error
-
-	diverted atomic.Uint64
 }
 
 // NewHandler returns a Handler. It cannot fail and does not wait for the
@@ -70,7 +68,7 @@ func NewHandler(options ...Option) *Handler {
 	faults := settings.check()
 	origin := event.Event{Service: settings.service, Host: settings.host, PID: settings.pid, Version: event.Version, Run: wire.NewRun()}
 	c := &core{
-		routes:  route.NewTable(origin, settings.bus.Prefix),
+		routes:  route.NewTable(origin),
 		rules:   encode.Rules{ReplaceAttr: settings.replaceAttr, Secrets: encode.NewSecrets(settings.secrets)},
 		source:  settings.source,
 		limit:   settings.storm,
@@ -113,7 +111,8 @@ func newSinks(settings *config, destination string, badSetting bool, reporter *t
 
 // Enabled implements [slog.Handler].
 func (h *Handler) Enabled(ctx context.Context, level slog.Level) bool {
-	return h.levels.Enabled(level) || logctx.AnyHold() && level >= slog.LevelDebug && logctx.From(ctx).Hold != nil
+	return h.levels.Enabled(level) || h.bridge || // only Handle can tell log.Fatal from log.Print
+		logctx.AnyHold() && level >= slog.LevelDebug && logctx.From(ctx).Hold != nil
 }
 
 // WithAttrs implements [slog.Handler]. The attributes are encoded now.
@@ -126,7 +125,7 @@ func (h *Handler) WithAttrs(attrs []slog.Attr) slog.Handler {
 	for i := range attrs {
 		d.fields.Add(&attrs[i])
 	}
-	h2 := &Handler{h.core, d.fields.Scope(&h.scope), h.usual}
+	h2 := &Handler{core: h.core, scope: d.fields.Scope(&h.scope), usual: h.usual}
 	if h2.scope.Component("") != h.scope.Component("") {
 		h2.usual = new(route.Usual)
 	}
@@ -139,7 +138,7 @@ func (h *Handler) WithGroup(name string) slog.Handler {
 	if name == "" {
 		return h
 	}
-	return &Handler{h.core, h.scope.WithGroup(name), h.usual}
+	return &Handler{core: h.core, scope: h.scope.WithGroup(name), usual: h.usual}
 }
 
 // Subscribe feeds a sink with batches from the bus: from this program with the
@@ -218,7 +217,7 @@ func (h *Handler) Stats() Stats {
 	s := h.bus.shipper.Stats()
 	stats := Stats{
 		Logged: s.Logged, Delivered: s.Delivered, Pending: s.Pending, Dropped: s.Dropped,
-		Recovered: s.Recovered, Damaged: s.Damaged, Diverted: h.diverted.Load(),
+		Recovered: s.Recovered, Damaged: s.Damaged, Diverted: h.sinks.Diverted(),
 		Connected: s.Connected, Stored: s.Stored,
 	}
 	stats.Errors, stats.LastError = h.trouble.Stats()

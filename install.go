@@ -1,7 +1,6 @@
 package shout
 
 import (
-	"context"
 	"fmt"
 	"log"
 	"log/slog"
@@ -20,7 +19,7 @@ import (
 func Install(options ...Option) *Handler {
 	h := NewHandler(options...)
 	// slog has no other way to get a writer that follows SetLogLoggerLevel.
-	slog.SetDefault(slog.New(logBridge{h}))
+	slog.SetDefault(slog.New(&Handler{core: h.core, bridge: true}))
 	writer := log.Writer()
 	slog.SetDefault(slog.New(h))
 	log.SetOutput(writer)
@@ -34,30 +33,13 @@ func Install(options ...Option) *Handler {
 	return h
 }
 
-// A logBridge takes the records of package log.
-type logBridge struct{ *Handler }
-
-// Enabled is always true, since only Handle can tell log.Fatal from log.Print.
-func (logBridge) Enabled(context.Context, slog.Level) bool { return true }
-
-func (b logBridge) Handle(ctx context.Context, r slog.Record) error {
-	site, exits := b.routes.LogCaller(b.routes.Site(r.PC))
-	if exits {
-		r.Level = LevelFatal
-	}
-	if exits || b.levels.Enabled(r.Level) {
-		b.handle(ctx, &r, site, exits)
-	}
-	return nil
-}
-
 // reportCrashes sends the crash reports of this service's dead processes.
 func (c *core) reportCrashes() {
 	if c.bus.crashes == "" {
 		return
 	}
 	for _, report := range crash.Collect(c.bus.crashes) {
-		seq := c.emitEvent(report.Event, true)
+		seq := c.emitEvent(&report.Event, true)
 		if report.Done(seq != 0); c.bus.server != nil { // no spool on disk has it
 			c.bus.shipper.AwaitLeft(report.Event.Type, seq)
 		}

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/guard"
@@ -45,8 +46,8 @@ type Set struct {
 	console Console
 	trouble *trouble.Reporter
 
-	mu    sync.Mutex
-	batch [1]event.Event
+	mu       sync.Mutex // gives sinks one event at a time
+	diverted atomic.Uint64
 }
 
 type output struct {
@@ -67,9 +68,43 @@ func New(outputs []Output, stderr sink.Sink, console Console, reporter *trouble.
 // Idle reports whether only an event that the bus does not take has anywhere to go.
 func (s *Set) Idle() bool { return len(s.outputs) == 0 && s.console != On }
 
-// Lock takes the lock that Write needs, so that sinks get one event at a time.
-// It reports false, with no lock, to a sink that is itself logging.
-func (s *Set) Lock() bool {
+// A Batch holds the one event that sinks get at a time.
+type Batch [1]event.Event
+
+// Write has ship number the event, and then writes it, so that sinks get events
+// in the order of the bus. ship returns the seq, or 0 if the bus did not take
+// the event. What a sink itself logs goes only to stderr, and has no seq.
+func (s *Set) Write(batch *Batch, ship func() (seq uint64)) (seq uint64) {
+	if !s.lock() {
+		s.diverted.Add(1)
+		s.spill(batch)
+		return 0
+	}
+	defer s.mu.Unlock()
+	seq = ship()
+	batch[0].Seq = seq
+	s.write(batch)
+	return seq
+}
+
+// Divert writes an event that must stay off the bus, where it would come back
+// to the subscribed sink that logged it.
+func (s *Set) Divert(batch *Batch) {
+	s.diverted.Add(1)
+	if s.lock() {
+		defer s.mu.Unlock()
+		if s.write(batch) {
+			return
+		}
+	}
+	s.spill(batch)
+}
+
+// Diverted returns how many events sinks have logged.
+func (s *Set) Diverted() uint64 { return s.diverted.Load() }
+
+// lock reports false, with no lock, to a sink that is itself logging.
+func (s *Set) lock() bool {
 	if !s.mu.TryLock() {
 		if len(s.outputs) > 0 && guard.InCall() {
 			return false
@@ -79,22 +114,16 @@ func (s *Set) Lock() bool {
 	return true
 }
 
-// Unlock undoes a Lock that reported true.
-func (s *Set) Unlock() { s.mu.Unlock() }
-
-// Event returns where to put the event for the next Write.
-func (s *Set) Event() *event.Event { return &s.batch[0] }
-
-// Write writes the event to the sinks that take it. If one fails, or shipped
-// is false, a console on standby gets it too. Write reports whether it went anywhere.
-func (s *Set) Write(shipped bool) (written bool) {
-	toConsole := s.console == On || s.console == Standby && !shipped
+// write writes to the sinks that take the event. If one fails, or the event has
+// no seq, a console on standby gets it too. It reports whether it went anywhere.
+func (s *Set) write(batch *Batch) (written bool) {
+	toConsole := s.console == On || s.console == Standby && batch[0].Seq == 0
 	for i := range s.outputs {
 		o := &s.outputs[i]
-		if !o.takes(&s.batch[0]) {
+		if !o.takes(&batch[0]) {
 			continue
 		}
-		if err := guard.Call(func() error { return o.Sink.Write(context.Background(), s.batch[:]) }); err != nil {
+		if err := guard.Call(func() error { return o.Sink.Write(context.Background(), batch[:]) }); err != nil {
 			s.trouble.Raise(o.cause, fmt.Errorf("%s: %w", o.cause, err))
 			toConsole = s.console != Off
 			continue
@@ -103,7 +132,7 @@ func (s *Set) Write(shipped bool) (written bool) {
 		written = true
 	}
 	if toConsole {
-		if err := s.stderr.Write(context.Background(), s.batch[:]); err != nil {
+		if err := s.stderr.Write(context.Background(), batch[:]); err != nil {
 			s.trouble.Raise("console", fmt.Errorf("console: %w", err))
 			return written
 		}
@@ -111,6 +140,6 @@ func (s *Set) Write(shipped bool) (written bool) {
 	return written || toConsole
 }
 
-// Spill writes an event that can go nowhere else to stderr, even if the console
+// spill writes an event that can go nowhere else to stderr, even if the console
 // is off. It needs no lock.
-func (s *Set) Spill(e event.Event) { _ = s.stderr.Write(context.Background(), []event.Event{e}) }
+func (s *Set) spill(batch *Batch) { _ = s.stderr.Write(context.Background(), batch[:]) }

@@ -13,9 +13,9 @@ import (
 type Site struct {
 	Source    slog.Source
 	Component string
-	// InLog is set for a function of package log, and Exits for those of them
-	// that end the program or panic.
-	InLog, Exits bool
+	// InLog is set for a function of package log, and EndsProgram for those of them
+	// that exit or panic.
+	InLog, EndsProgram bool
 }
 
 var logExit = regexp.MustCompile(`^log\.(\(\*Logger\)\.)?(Fatal|Panic)(f|ln)?$`)
@@ -28,10 +28,10 @@ func At(pc uintptr) Site {
 	frame, _ := runtime.CallersFrames([]uintptr{pc}).Next()
 	inLog := strings.HasPrefix(frame.Function, "log.")
 	return Site{
-		Source:    slog.Source{Function: frame.Function, File: frame.File, Line: frame.Line},
-		Component: componentOf(frame),
-		InLog:     inLog,
-		Exits:     inLog && logExit.MatchString(frame.Function),
+		Source:      slog.Source{Function: frame.Function, File: frame.File, Line: frame.Line},
+		Component:   componentOf(frame),
+		InLog:       inLog,
+		EndsProgram: inLog && logExit.MatchString(frame.Function),
 	}
 }
 

@@ -79,9 +79,7 @@ type Encoder struct {
 // Begin starts an object with the attributes outer, and then the scope's.
 func (e *Encoder) Begin(s *Scope, outer []slog.Attr) {
 	e.buf, e.members, e.groups = append(e.buf[:0], '{'), e.members[:0], e.groups[:0]
-	if e.depth, e.inSecret = 0, false; e.known == nil {
-		e.known = new(keyCache)
-	}
+	e.depth, e.inSecret, e.known = 0, false, e.keyCache()
 	if len(outer) > 0 {
 		e.graft(s, outer)
 	} else if e.state = s.state; len(s.text) > 0 {
@@ -240,12 +238,7 @@ func (e *Encoder) End() []byte {
 	if e.mayRepeat {
 		return e.merged()
 	}
-	return e.closed(e.opened)
-}
-
-// closed ends the object, and the groups that are open in it.
-func (e *Encoder) closed(groups int) []byte {
-	for range groups + 1 {
+	for range e.opened + 1 {
 		e.buf = append(e.buf, '}')
 	}
 	return e.buf

@@ -29,7 +29,8 @@ func attrs(args ...any) []slog.Attr { return slog.Group("", args...).Value.Group
 func encoded(e *encode.Encoder, plan *encode.Plan, scope encode.Scope, outer, list []slog.Attr) string {
 	var r slog.Record
 	r.AddAttrs(list...)
-	return string(e.Record(&r, plan, &scope, outer))
+	fields, _ := e.AppendRecord(nil, &r, plan, &scope, outer, "")
+	return string(fields)
 }
 
 func fields(args ...any) string {
@@ -225,6 +226,28 @@ func randomAttrs(r *rand.Rand, depth int) (list []slog.Attr) {
 	return list
 }
 
+// varied returns attributes that are much like those in list.
+func varied(r *rand.Rand, list []slog.Attr) (like []slog.Attr) {
+	for _, a := range list {
+		switch n := r.IntN(8); {
+		case n == 0:
+			like = append(like, randomAttrs(r, 2)...)
+		case n == 1:
+			like = append(like, slog.Int(a.Key, 1))
+		case n == 2:
+			like = append(like, slog.Group(a.Key, "a", 1))
+		case a.Value.Kind() == slog.KindGroup:
+			like = append(like, slog.GroupAttrs(a.Key, varied(r, a.Value.Group())...))
+		default:
+			like = append(like, a)
+		}
+	}
+	if r.IntN(8) == 0 {
+		like = append(like, slog.Int("more", 1))
+	}
+	return like
+}
+
 func requireUniqueKeys(t *testing.T, v event.Value) {
 	seen := map[string]bool{}
 	for key, value := range v.Members() {
@@ -236,7 +259,7 @@ func requireUniqueKeys(t *testing.T, v event.Value) {
 
 func TestTheLastValueWinsAndGroupsMerge(t *testing.T) {
 	r, e := rand.New(rand.NewPCG(1, 2)), &encode.Encoder{}
-	for range 5000 {
+	for range 20000 {
 		var (
 			scope  encode.Scope
 			groups []string
@@ -267,7 +290,7 @@ func TestTheLastValueWinsAndGroupsMerge(t *testing.T) {
 
 		plan := new(encode.Plan)
 		if r.IntN(2) == 0 { // the site has logged something else before
-			encoded(e, plan, scope, nil, randomAttrs(r, 3))
+			encoded(e, plan, scope, nil, varied(r, list))
 		}
 		got := encoded(e, plan, scope, outer, list)
 		if len(want) == 0 {
@@ -296,7 +319,7 @@ func TestKeysRepeatAmongVeryMany(t *testing.T) {
 func TestAppendUint(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 4))
 	for i := range uint64(200000) {
-		for _, n := range []uint64{i, 1e8 - i, r.Uint64N(1e8), r.Uint64()} {
+		for _, n := range []uint64{i, 1e6 - 1e5 + i, 1e12 - 1e5 + i, r.Uint64() >> r.IntN(64)} {
 			if got := string(encode.AppendUint([]byte("x"), n)); got != "x"+strconv.FormatUint(n, 10) {
 				require.Fail(t, "wrong digits", "%d gave %s", n, got)
 			}

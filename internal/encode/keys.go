@@ -52,6 +52,13 @@ func hashKey(key string) uint8 {
 // of its hash or in the one beside it.
 type keyCache [256]knownKey
 
+func (e *Encoder) keyCache() *keyCache {
+	if e.known == nil {
+		e.known = new(keyCache)
+	}
+	return e.known
+}
+
 type knownKey struct {
 	text [32]byte // "key":
 	size uint8
@@ -97,15 +104,21 @@ func (e *Encoder) appendOrdinaryKey(key string) *member {
 
 func (e *Encoder) learn(key string, hash uint8) *knownKey {
 	var k knownKey
-	if len(key)+keyPunctuation > len(k.text) || key == "" || key == ComponentKey || e.Secrets.Has(key) {
-		return nil
-	}
-	text := append(event.AppendString(k.text[:0], key), ':')
-	if k.size = uint8(len(text)); len(text) != len(key)+keyPunctuation {
+	if !e.spell(&k, key) {
 		return nil
 	}
 	e.known[hash^1], e.known[hash] = e.known[hash], k
 	return &e.known[hash]
+}
+
+// spell fills in k, and reports whether the key is ordinary.
+func (e *Encoder) spell(k *knownKey, key string) bool {
+	if len(key)+keyPunctuation > len(k.text) || key == "" || key == ComponentKey || e.Secrets.Has(key) {
+		return false
+	}
+	text := append(event.AppendString(k.text[:0], key), ':')
+	k.size = uint8(len(text))
+	return len(text) == len(key)+keyPunctuation
 }
 
 // appendMember appends a key. The member that it returns is valid until the next.

@@ -21,28 +21,35 @@ const exceeded = `"!LIMIT: too deep or too large"`
 
 func (e *Encoder) appendValue(v slog.Value, kind slog.Kind) {
 	switch kind {
-	case slog.KindString:
-		e.buf = event.AppendString(e.buf, v.String())
-	case slog.KindInt64:
-		e.buf = appendInt(e.buf, v.Int64())
-	case slog.KindUint64:
-		e.buf = AppendUint(e.buf, v.Uint64())
-	case slog.KindFloat64:
-		e.buf = appendFloat(e.buf, v.Float64(), 64)
-	case slog.KindBool:
-		e.buf = strconv.AppendBool(e.buf, v.Bool())
-	case slog.KindDuration:
-		e.buf = appendDuration(e.buf, v.Duration())
-	case slog.KindTime:
-		e.buf = append(v.Time().AppendFormat(append(e.buf, '"'), time.RFC3339Nano), '"')
+	case slog.KindAny:
+		e.appendAny(v.Any())
 	case slog.KindGroup:
 		e.appendNestedGroup(v.Group())
 	case slog.KindLogValuer:
 		v = resolve(v)
 		e.appendValue(v, v.Kind())
 	default:
-		e.appendAny(v.Any())
+		e.buf = appendScalar(e.buf, v, kind)
 	}
+}
+
+// appendScalar appends a value of a kind that holds no code of the user's.
+func appendScalar(b []byte, v slog.Value, kind slog.Kind) []byte {
+	switch kind {
+	case slog.KindString:
+		return event.AppendString(b, v.String())
+	case slog.KindInt64:
+		return appendInt(b, v.Int64())
+	case slog.KindUint64:
+		return AppendUint(b, v.Uint64())
+	case slog.KindFloat64:
+		return appendFloat(b, v.Float64(), 64)
+	case slog.KindBool:
+		return strconv.AppendBool(b, v.Bool())
+	case slog.KindDuration:
+		return appendDuration(b, v.Duration())
+	}
+	return append(v.Time().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
 }
 
 // appendFloat picks the notation that encoding/json does.
@@ -92,7 +99,7 @@ func (e *Encoder) appendNestedGroup(attrs []slog.Attr) {
 	}
 	// It continues in the same buffer, so that the size limit covers all.
 	start, nesting := len(e.buf), e.depth+e.nesting
-	inner := Encoder{Rules: Rules{Secrets: e.Secrets}, buf: append(e.buf, '{'), path: e.path, known: e.known, nesting: nesting, depth: 1}
+	inner := Encoder{Rules: Rules{Secrets: e.Secrets}, buf: append(e.buf, '{'), path: e.path, known: e.keyCache(), nesting: nesting, depth: 1}
 	for i := range attrs {
 		inner.Add(&attrs[i])
 	}

@@ -1,13 +1,10 @@
 // Package route remembers what is the same for many events: what a call site
-// is, and the subject and envelope of each level and component.
+// is, and the envelope of each level and component.
 package route
 
 import (
-	"bytes"
-	"cmp"
 	"log/slog"
 	"math/rand/v2"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,28 +13,25 @@ import (
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/callsite"
 	"github.com/shout/shout/internal/encode"
+	"github.com/shout/shout/internal/entry"
 	"github.com/shout/shout/internal/guard"
 )
 
 // A Route is the fixed part of the events of one level and component.
 type Route struct {
-	Event   event.Event // with no time, message or fields
-	Subject []byte
-	Head    []byte // the line from "type" to where the message's value goes
+	Event event.Event // with no time, message or fields
+	Key   []byte      // of its entries
 }
 
 // A Table holds the sites of one handler. It is safe for concurrent use.
 type Table struct {
 	origin event.Event
-	prefix string
 	recent [1024]atomic.Pointer[Site] // by a hash of the pc
 	all    sync.Map                   // pc to *Site
 }
 
 // NewTable returns a table for the service, host, pid and run of origin.
-func NewTable(origin event.Event, prefix string) *Table {
-	return &Table{origin: origin, prefix: prefix}
-}
+func NewTable(origin event.Event) *Table { return &Table{origin: origin} }
 
 // A Site is a place that logs.
 type Site struct {
@@ -47,7 +41,7 @@ type Site struct {
 
 	Plan   encode.Plan
 	Usual  Usual
-	exits  atomic.Int32 // 0 until known, then 1 for no and 2 for yes
+	exit   atomic.Int32
 	checks atomic.Int32
 	inSink atomic.Bool
 }
@@ -78,42 +72,6 @@ func SourceJSON(s *slog.Source) event.Value {
 		event.Member{Key: "file", Value: event.String(s.File)},
 		event.Member{Key: "line", Value: event.Value(strconv.Itoa(s.Line))},
 	)
-}
-
-// LogCaller is for a record that may have come from package log. It returns
-// the site that called that package, and whether the function that it called
-// ends the program. If none did, it returns s.
-func (t *Table) LogCaller(s *Site) (caller *Site, exits bool) {
-	if known := s.exits.Load(); known != 0 {
-		return s, known == 2
-	}
-	caller, exits = t.searchStack()
-	if s.PC != 0 { // a site with a PC always calls the same function
-		if exits = exits && caller == s; exits {
-			s.exits.Store(2)
-		} else {
-			s.exits.Store(1)
-		}
-		return s, exits
-	}
-	return cmp.Or(caller, s), exits
-}
-
-func (t *Table) searchStack() (caller *Site, exits bool) {
-	// Unwinding costs by the frame, and with no wrapper in between few are needed.
-	const skipped, few, many = 5, 3, 32 // skipped reaches slog's writer
-	var pcs [many]uintptr
-	for _, depth := range [...]int{few, many} {
-		inLog := false
-		for _, pc := range pcs[:runtime.Callers(skipped, pcs[:depth])] {
-			if frame := t.Site(pc); frame.InLog {
-				inLog, exits = true, exits || frame.Exits
-			} else if inLog {
-				return frame, exits
-			}
-		}
-	}
-	return nil, false
 }
 
 // InSink reports whether the site is being run by a subscribed sink or by the
@@ -172,5 +130,5 @@ func (t *Table) Route(cache *Cache, usual *Usual, level slog.Level, component st
 func (t *Table) newRoute(level slog.Level, component string) *Route {
 	e := t.origin
 	e.Type, e.Level, e.Component = event.TypeOf(level), level, component
-	return &Route{Event: e, Subject: []byte(e.Subject(t.prefix)), Head: bytes.TrimSuffix(e.AppendJSON(nil)[1:], []byte(`""}`))}
+	return &Route{Event: e, Key: entry.Key(level, component)}
 }

@@ -76,7 +76,7 @@ func newCourier(s *Shipper) *courier {
 		Shipper: s, awaiting: make(map[uint64]*flight),
 		rounds: make(chan round, 1), lookups: make(chan lookup, 1),
 	}
-	c.live = newFeed(s.spool, s.config.Origin.Run, c.refusals.has)
+	c.live = c.newFeed(s.spool, s.config.Origin, c.refusals.has)
 	c.message.Header = nats.Header{nats.MsgIdHdr: {""}, wire.OrderHeader: {""}}
 	return c
 }

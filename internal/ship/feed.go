@@ -9,6 +9,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/encode"
+	"github.com/shout/shout/internal/entry"
 	"github.com/shout/shout/internal/spool"
 	"github.com/shout/shout/internal/wire"
 )
@@ -17,7 +18,7 @@ const (
 	// A send is cut at sendSize, or later if it has many subjects: its
 	// messages should be worth their headers.
 	sendSize    = 256 << 10
-	messageSize = 16 << 10
+	messageSize = 32 << 10
 	// minLimit is the least that a line is shortened to.
 	minLimit = 600
 )
@@ -26,8 +27,8 @@ const (
 type feed struct {
 	spool        *spool.Spool
 	run          string
+	expander     *entry.Expander
 	packer       *wire.Packer
-	isAside      func(subject string) bool
 	foreign      bool    // a dead process's
 	sends        []*send // not yet released
 	read         uint64  // sends up to this seq have been read by the server
@@ -43,15 +44,18 @@ type send struct {
 	buffer    *[]byte
 }
 
-func newFeed(s *spool.Spool, run string, isAside func(string) bool) *feed {
-	f := &feed{spool: s, run: run, isAside: isAside}
-	f.resetPacker()
+func (c *courier) newFeed(s *spool.Spool, origin event.Event, isAside func(string) bool) *feed {
+	f := &feed{spool: s, run: origin.Run, expander: entry.NewExpander(origin, c.config.Prefix), packer: wire.NewPacker(origin.Run)}
+	f.packer.Aside = isAside
 	return f
 }
 
-func (f *feed) resetPacker() {
-	f.packer = wire.NewPacker(f.run)
-	f.packer.Aside = f.isAside
+// appendLine appends the line of a record that holds one event, and returns its subject too.
+func appendLine(b []byte, r *spool.Record, x *entry.Expander) (_, subject []byte) {
+	if r.Kind == spool.Entry {
+		return x.Append(b, r.Seq, r.Key, r.Data)
+	}
+	return entry.AppendEnd(append(b, r.Data...), r.Seq), r.Key
 }
 
 // releaseLocked releases the sends that are settled, up to the first that is not.
@@ -95,37 +99,8 @@ func (c *courier) packFeed(f *feed, through uint64) {
 	stretch := f.spool.Unread()
 	mu.Unlock()
 
-	var parcels []parcel
-	limit, size, full := c.bodyLimit(), 0, false
-	room := min(limit, c.window/2)
-	stretch.Each(func(r *spool.Record) bool {
-		line := r.Data
-		if len(line) > limit && !r.Packed {
-			line = Shorten(line, limit)
-		}
-		if size > 0 && size+len(line) > min(room, max(sendSize, f.packer.Parts()*messageSize)) ||
-			r.Seq > through || len(parcels) == maxFlights/4 || f.packer.Parts() == maxFlights/4 {
-			full = true
-			return false
-		}
-		if size += len(line); r.Packed {
-			parcels = append(parcels, unpark(r))
-		} else {
-			f.packer.Add(r.Subject, r.Seq, line)
-		}
-		return true
-	})
-	s := &send{buffer: getBuffer(f.packer.Size())}
-	err := spool.Guard(func() {
-		for _, m := range f.packer.Pack(*s.buffer) {
-			parcels = append(parcels, parcel{Message: m})
-		}
-	})
-	if err != nil {
-		stretch.Abandon(err)
-		parcels = nil
-		f.resetPacker()
-	}
+	parcels, buffer, full := c.packStretch(f, &stretch, through)
+	s := &send{buffer: buffer}
 
 	mu.Lock()
 	lost := f.spool.Advance(&stretch)
@@ -149,6 +124,43 @@ func (c *courier) packFeed(f *feed, through uint64) {
 		c.launch(p, s)
 	}
 }
+
+// packStretch makes parcels of as much of a stretch as suits one send, and
+// reports whether it left some. Their bodies lie in the buffer.
+func (c *courier) packStretch(f *feed, stretch *spool.Stretch, through uint64) (parcels []parcel, buffer *[]byte, full bool) {
+	scratch := scratches.Get().(*[]byte)
+	defer scratches.Put(scratch)
+	lines, limit, size := (*scratch)[:0], c.bodyLimit(), 0
+	stretch.Each(func(r *spool.Record) bool {
+		line, subject := r.Data, r.Key
+		if start := len(lines); r.Kind != spool.Message {
+			lines, subject = appendLine(lines, r, f.expander)
+			if line = lines[start:]; len(line) > limit {
+				line, lines = Shorten(line, limit), lines[:start]
+			}
+		}
+		room := min(c.window/2, max(sendSize, f.packer.Parts()*messageSize))
+		full = size > 0 && (size+len(line) > room || f.packer.Largest()+len(line) > limit) ||
+			r.Seq > through || len(parcels)+f.packer.Parts() == maxFlights/4
+		if full {
+			return false
+		}
+		if size += len(line); r.Kind == spool.Message {
+			parcels = append(parcels, unpark(r))
+		} else {
+			f.packer.Add(subject, r.Seq, line)
+		}
+		return true
+	})
+	*scratch, buffer = lines, getBuffer(f.packer.Size())
+	for _, m := range f.packer.Pack(*buffer) {
+		parcels = append(parcels, parcel{Message: m})
+	}
+	return parcels, buffer, full
+}
+
+// scratches hold the lines of a send until they are sorted by subject.
+var scratches = sync.Pool{New: func() any { return new([]byte) }}
 
 var errDamaged = errors.New("its records are torn or damaged")
 

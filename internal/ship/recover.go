@@ -3,6 +3,7 @@ package ship
 import (
 	"time"
 
+	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/spool"
 )
 
@@ -42,7 +43,17 @@ func (c *courier) recover(now time.Time) {
 	defer s.mu.Unlock()
 	if s.store.Count(o.waiting); opened != nil {
 		s.store.Adopt(opened)
-		c.recovered = newFeed(opened, opened.Name(), c.refusals.has)
+		c.recovered = c.newFeed(opened, c.originOf(opened), c.refusals.has)
 		c.recovered.foreign = true
 	}
+}
+
+// originOf returns the process that left a spool. If the spool can no longer
+// say, its events go out with no host and pid.
+func (c *courier) originOf(orphan *spool.Spool) event.Event {
+	origin, err := event.Decode(string(orphan.Origin()))
+	if err != nil {
+		return event.Event{Service: c.config.Origin.Service, Run: orphan.Name()}
+	}
+	return origin
 }

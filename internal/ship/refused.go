@@ -56,13 +56,14 @@ func (c *courier) park(f *flight, cause error, now time.Time) bool {
 		c.config.Trouble.Raise("refused", fmt.Errorf("%s refuses events, keeping them for later: %w", c.name, cause))
 	}
 	t, _, _, _ := wire.SplitSubject(f.Subject)
-	record := spool.Record{Seq: r.seq + 1, Type: t, Packed: true, Subject: []byte(f.Subject), Data: parked(f.parcel)}
+	record := spool.Record{Type: t, Kind: spool.Message, Key: []byte(f.Subject), Data: parked(f.parcel)}
+	sealed := record.Seal()
 
 	s := c.Shipper
 	s.mu.Lock()
 	if r.spool == nil {
 		r.spool = s.store.New(fmt.Sprint(s.config.Origin.Run, "-refused", now.UnixNano()), 0)
-		r.feed = newFeed(r.spool, s.config.Origin.Run, nil)
+		r.feed = c.newFeed(r.spool, s.config.Origin, nil)
 	}
 	if r.since.IsZero() {
 		r.since = now
@@ -72,7 +73,7 @@ func (c *courier) park(f *flight, cause error, now time.Time) bool {
 	if t < event.Warn {
 		share -= share / 4
 	}
-	kept := (r.spool.Size() < share || r.replaying()) && r.spool.Append(&record) == nil
+	kept := (r.spool.Size() < share || r.replaying()) && r.spool.Append(sealed, r.seq+1) == nil
 	switch {
 	case kept:
 		if r.seq++; !f.foreign {
@@ -107,7 +108,7 @@ func parked(p parcel) []byte {
 func unpark(r *spool.Record) parcel {
 	parts := append(bytes.SplitN(r.Data, []byte{'\t'}, 4), nil, nil, nil)
 	return parcel{foreign: string(parts[0]) == "true", Message: wire.Message{
-		Subject: string(r.Subject), ID: string(parts[1]), Order: string(parts[2]),
+		Subject: string(r.Key), ID: string(parts[1]), Order: string(parts[2]),
 		Body: bytes.Clone(parts[3]), Events: r.Events(),
 	}}
 }

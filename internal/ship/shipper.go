@@ -16,6 +16,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/encode"
+	"github.com/shout/shout/internal/entry"
 	"github.com/shout/shout/internal/spool"
 	"github.com/shout/shout/internal/trouble"
 )
@@ -49,7 +50,7 @@ type Stats struct {
 type Shipper struct {
 	config      Config
 	lossSubject string // of the warnings of lost events
-	maxLine     int
+	maxRecord   int
 	wake        chan struct{} // holds one call for the courier
 	ctx         context.Context
 	stop        context.CancelFunc
@@ -97,42 +98,45 @@ func New(config Config) *Shipper {
 	s := &Shipper{config: config, wake: make(chan struct{}, 1)}
 	s.ctx, s.stop = context.WithCancel(context.Background())
 	s.store = spool.NewStore(config.Dir, config.SpoolSize, config.Trouble)
-	s.maxLine = s.store.MaxRecord() - len(`,"seq":18446744073709551615}`+"\n")
+	s.maxRecord = s.store.MaxRecord()
 	s.lossSubject = (&event.Event{Type: event.Warn, Service: config.Origin.Service, Component: ownComponent}).Subject(config.Prefix)
 	orphans := s.store.FindOrphans()
 	s.store.Count(orphans)
 	s.recovering = len(orphans) > 0
 	s.spool = s.store.New(config.Origin.Run, config.History)
+	s.spool.SetOrigin(config.Origin.AppendJSON(nil))
 	return s
 }
 
-// MaxLine returns the size of the longest line that Append takes.
-func (s *Shipper) MaxLine() int { return s.maxLine }
+// MaxRecord returns the size of the largest record that Append takes.
+func (s *Shipper) MaxRecord() int { return s.maxRecord }
 
 // ErrClosed is the error of what comes after Close.
 var ErrClosed = errors.New("the handler is closed")
 
 // Append numbers an event and puts it in the spool, or counts it as dropped.
-// line is its JSON without the closing brace; Append completes it in place and
-// returns it. After Close, seq is 0.
-func (s *Shipper) Append(t event.Type, subject, line []byte) (seq uint64, whole []byte) {
+// After Close, seq is 0.
+func (s *Shipper) Append(r spool.Sealed) (seq uint64) {
 	s.mu.Lock()
-	seq, whole, err := s.appendLocked(t, subject, line, true)
+	seq, err := s.appendLocked(r, true)
 	s.mu.Unlock()
 	if err != nil {
 		s.config.Trouble.Raise("full", err)
 	}
-	return seq, whole
+	return seq
 }
 
-// AppendEvent is Append for an event that is not encoded yet. It gives the
-// event this shipper's run and a seq.
-func (s *Shipper) AppendEvent(e *event.Event) {
+// AppendEvent is Append for an event that is not encoded yet, and may be of
+// another process or of any size. It gives the event this shipper's run.
+func (s *Shipper) AppendEvent(e *event.Event) (seq uint64) {
 	e.Run, e.Seq = s.config.Origin.Run, 0
-	short := *e
-	encode.Shorten(&short, s.MaxLine())
-	line := short.AppendJSON(nil)
-	e.Seq, _ = s.Append(e.Type, []byte(e.Subject(s.config.Prefix)), line[:len(line)-1])
+	return s.Append(s.seal(*e))
+}
+
+func (s *Shipper) seal(e event.Event) spool.Sealed {
+	encode.Shorten(&e, s.maxRecord)
+	line := e.AppendJSON(spool.Begin(nil))
+	return spool.Seal(line[:len(line)-len("}")], e.Type, spool.Line, []byte(e.Subject(s.config.Prefix)))
 }
 
 var (
@@ -142,22 +146,20 @@ var (
 
 // appendLocked is Append. The shipper's own events, which are not fromCaller,
 // never wait for room and are taken after Drain too.
-func (s *Shipper) appendLocked(t event.Type, subject, line []byte, fromCaller bool) (seq uint64, whole []byte, loss error) {
-	r := spool.Record{Type: t, Subject: subject}
-	for {
+func (s *Shipper) appendLocked(r spool.Sealed, fromCaller bool) (seq uint64, loss error) {
+	for t := r.Type(); ; {
 		if fromCaller && s.closed {
 			s.stats.Logged++
 			s.stats.Dropped++
-			return 0, line, nil
+			return 0, nil
 		}
-		r.Seq = s.seq + 1
-		r.Data = append(encode.AppendUint(append(line, `,"seq":`...), r.Seq), '}', '\n')
+		seq = s.seq + 1
 		if t < event.Warn && s.spool.Crowded() && s.givingUpLocked() {
 			s.lostLocked(1)
 			loss = errDropLesser
 			break
 		}
-		if s.spool.Append(&r) == nil {
+		if s.spool.Append(r, seq) == nil {
 			break
 		}
 		if s.unheard.Load() && s.spool.HasUnread() { // no courier will make room
@@ -169,7 +171,7 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, fromCaller bo
 			continue
 		}
 		if loss = errDropLesser; t >= event.Warn {
-			if s.lostLocked(s.spool.Thin()); s.spool.Append(&r) == nil {
+			if s.lostLocked(s.spool.Thin()); s.spool.Append(r, seq) == nil {
 				break
 			}
 			loss = errDropProblem
@@ -177,17 +179,17 @@ func (s *Shipper) appendLocked(t event.Type, subject, line []byte, fromCaller bo
 		s.lostLocked(1)
 		break
 	}
-	s.seq = r.Seq
+	s.seq = seq
 	s.stats.Logged++
 	if s.unheard.Load() {
-		if r.Seq%skipEvery == 0 || s.spool.Crowded() {
+		if seq%skipEvery == 0 || s.spool.Crowded() {
 			s.skipLocked()
 		}
 	} else if s.asleep {
 		s.wakeLocked()
 	}
 	s.gaugeLocked()
-	return r.Seq, r.Data, loss
+	return seq, loss
 }
 
 // skipEvery is how many unheard events gather before they are released.
@@ -231,8 +233,7 @@ func (s *Shipper) tellLossLocked() {
 	e.Message = fmt.Sprintf("%d events were lost: the spool was full or damaged", s.untold)
 	e.Fields = event.Object(event.Member{Key: "dropped", Value: event.Value(strconv.FormatUint(s.untold, 10))})
 	s.untold = 0
-	line := e.AppendJSON(nil)
-	_, _, _ = s.appendLocked(e.Type, []byte(s.lossSubject), line[:len(line)-1], false)
+	_, _ = s.appendLocked(s.seal(e), false)
 }
 
 // Stats returns the counts so far.
@@ -247,11 +248,29 @@ func (s *Shipper) Stats() Stats {
 	return stats
 }
 
-// History returns the lines that are still kept, and the last seq so far.
+// History returns the latest lines that are still kept, and the last seq so far.
 func (s *Shipper) History() (lines []byte, last uint64) {
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.spool.History(make([]byte, 0, s.config.History+int(s.spool.Size()))), s.seq
+	kept, last := s.spool.History(), s.seq
+	s.mu.Unlock()
+
+	// Lines are longer than their records, so the oldest may be too many.
+	x, measured, excess := entry.NewExpander(s.config.Origin, s.config.Prefix), kept, -s.config.History
+	measured.Each(func(r *spool.Record) bool {
+		lines, _ = appendLine(lines[:0], r, x)
+		excess += len(lines)
+		return true
+	})
+	lines = make([]byte, 0, s.config.History+min(excess, 0))
+	kept.Each(func(r *spool.Record) bool {
+		if lines, _ = appendLine(lines, r, x); excess > len(lines) {
+			lines, excess = lines[:0], excess-len(lines)
+		} else {
+			excess = 0
+		}
+		return true
+	})
+	return lines, last
 }
 
 // SetHeard says whether anyone listens to an embedded server. While nobody

@@ -121,6 +121,11 @@ func (st *Store) Open(o Orphan) *Spool {
 			continue
 		}
 		s.released = max(s.released, mark)
+		_ = Guard(func() { // a fault shows again when the records are read
+			if r := new(Record); s.origin == nil && r.parse(g.data[segmentHeader:]) && r.Kind == origin {
+				s.origin = r.Seal()
+			}
+		})
 		firstSeq[g] = math.MaxUint64
 		g.each(func(r *Record) bool { firstSeq[g] = r.Seq; return false })
 		g.unmap()

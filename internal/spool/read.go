@@ -1,6 +1,9 @@
 package spool
 
-import "bytes"
+import (
+	"bytes"
+	"slices"
+)
 
 // A cursor is the reader's place.
 type cursor struct {
@@ -36,7 +39,6 @@ type Stretch struct {
 	end, events int    // the segment's, when the stretch was taken
 	lastSeq     uint64 // likewise
 	cursor      cursor
-	start       cursor
 	damaged     int // what seems lost, going by the data alone
 	err         error
 }
@@ -44,12 +46,12 @@ type Stretch struct {
 // Unread returns the next records. HasUnread must be true.
 func (s *Spool) Unread() Stretch {
 	g := s.segments[s.cursor.segment]
-	return Stretch{data: g.load(), end: g.end, events: g.events, lastSeq: g.lastSeq, cursor: s.cursor, start: s.cursor}
+	return Stretch{data: g.load(), end: g.end, events: g.events, lastSeq: g.lastSeq, cursor: s.cursor}
 }
 
 // Each passes records to take until that declines one, which stays unread.
-// Damaged records are passed over. The record's bytes lie in a mapped file:
-// touch them later only under [Guard].
+// Damaged records are passed over. The record's bytes lie in a mapped file,
+// so take must copy what it keeps.
 func (t *Stretch) Each(take func(*Record) bool) {
 	c, declined := &t.cursor, false
 	t.err = Guard(func() {
@@ -79,7 +81,7 @@ func (t *Stretch) Each(take func(*Record) bool) {
 // noteDamage counts the records that lay between the cursor and at, where the
 // record seq starts unless it is the end.
 func (t *Stretch) noteDamage(at int, seq uint64) {
-	const smallestRecord = 128
+	const smallestRecord = 32
 	skipped := t.data[t.cursor.offset:at]
 	switch {
 	case at == len(t.data):
@@ -89,12 +91,6 @@ func (t *Stretch) noteDamage(at int, seq uint64) {
 	case seq > t.cursor.seq+1:
 		t.damaged += int(min(seq-t.cursor.seq-1, uint64(max(1, len(skipped)/smallestRecord))))
 	}
-}
-
-// Abandon counts all of the stretch as lost, after a fault in its use.
-func (t *Stretch) Abandon(err error) {
-	t.damaged += t.cursor.events - t.start.events
-	t.cursor.events, t.cursor.offset, t.err = t.start.events, t.end, err
 }
 
 // Advance moves the reader past what was taken of t, and returns how many
@@ -132,17 +128,14 @@ func (s *Spool) Skip() (events int) {
 	return events
 }
 
-// History appends the data of every record that the spool still has.
-func (s *Spool) History(b []byte) []byte {
-	for _, segments := range [][]*segment{s.past, s.segments} {
-		for _, g := range segments {
-			g.each(func(r *Record) bool {
-				b = append(b, r.Data...)
-				return true
-			})
-		}
+// History returns a copy of every record that the spool still has. Each call of
+// the result's Each goes on from where the last one stopped.
+func (s *Spool) History() Stretch {
+	data := make([]byte, 0, sizeOf(s.past)+s.Size())
+	for _, g := range slices.Concat(s.past, s.segments) {
+		_ = Guard(func() { data = append(data, g.load()...) }) // what cannot be read is left out
 	}
-	return b
+	return Stretch{data: data, end: len(data)}
 }
 
 // each reads a whole segment, apart from the spool's reader.

@@ -59,7 +59,7 @@ func newMemorySegment(size int) (*segment, error) {
 	return &segment{data: data, size: size, end: segmentHeader}, err
 }
 
-var zeros [64 << 10]byte
+var zeros [maxSegment]byte
 
 // newFileSegment writes the whole file first, so that a full disk shows as an
 // error here and not as a fault later.
@@ -116,22 +116,26 @@ func (g *segment) remove() {
 	}
 }
 
-func (g *segment) fits(r *Record) bool { return !g.broken && g.end+r.size() <= len(g.data) }
+func (g *segment) fits(r Sealed) bool { return !g.broken && g.end+len(r) <= len(g.data) }
 
-// append adds a record that fits.
-func (g *segment) append(r *Record) (err error) {
+// append adds a record that fits, after the origin if it is the first.
+func (g *segment) append(r Sealed, seq uint64, origin Sealed) (err error) {
 	defer endGuard(debug.SetPanicOnFault(true), &err)
-	end := g.end + r.size()
-	r.put(g.data[g.end:end])
-	g.end, g.lastSeq = end, r.Seq
-	events := r.Events()
-	if g.events += events; r.isLesser() {
+	at := g.end
+	if at == segmentHeader && origin != nil {
+		origin.put(g.data[at:], 0)
+		at += len(origin)
+	}
+	r.put(g.data[at:], seq)
+	g.end, g.lastSeq = at+len(r), seq
+	events := r.events()
+	if g.events += events; isLesser(r.Type()) {
 		g.lesser += events
 	}
 	return nil
 }
 
-func markCheck(seq uint64) uint64 { return seq * 0x9E3779B97F4A7C15 >> markBits }
+func markCheck(seq uint64) uint64 { return seq * mixer >> markBits }
 
 func (g *segment) setMark(seq uint64) {
 	if g.path != "" && len(g.data) >= segmentHeader {

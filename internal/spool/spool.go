@@ -26,10 +26,11 @@ var ErrFull = errors.New("the spool is full")
 // A Spool is a queue of records. They are appended, read once, and released
 // when they are safe elsewhere.
 type Spool struct {
-	store *Store
-	name  string
-	lock  *flock.Flock // held from the first file on
-	files int
+	store  *Store
+	name   string
+	origin Sealed       // or nil
+	lock   *flock.Flock // held from the first file on
+	files  int
 
 	segments []*segment // oldest first; the last is appended to
 	cursor   cursor
@@ -45,6 +46,18 @@ type Spool struct {
 // keeps about history bytes of released records, which do not count as used.
 func (st *Store) New(name string, history int) *Spool {
 	return &Spool{store: st, name: name, keep: history, cursor: cursor{offset: segmentHeader}}
+}
+
+// SetOrigin gives the spool what a later process needs to read its entries.
+// Each segment starts with it. Call it before Append.
+func (s *Spool) SetOrigin(data []byte) { s.origin = (&Record{Kind: origin, Data: data}).Seal() }
+
+// Origin returns what SetOrigin was given, or nil if all its copies are damaged.
+func (s *Spool) Origin() []byte {
+	if s.origin == nil {
+		return nil
+	}
+	return s.origin[recordHeader:]
 }
 
 // Name returns the name that the spool was made with.
@@ -71,15 +84,15 @@ func (s *Spool) gauge() {
 }
 
 // Append copies a record into the spool.
-func (s *Spool) Append(r *Record) error {
+func (s *Spool) Append(r Sealed, seq uint64) error {
 	for {
 		if n := len(s.segments); n == 0 || !s.segments[n-1].fits(r) {
-			if err := s.grow(r); err != nil {
+			if err := s.grow(segmentHeader + len(s.origin) + len(r)); err != nil {
 				return err
 			}
 		}
 		g := s.segments[len(s.segments)-1]
-		err := g.append(r)
+		err := g.append(r, seq, s.origin)
 		if err == nil {
 			return nil
 		}
@@ -94,8 +107,8 @@ func (s *Spool) fail(g *segment, err error) {
 	s.Trim()
 }
 
-func (s *Spool) grow(r *Record) error {
-	g, err := s.take(r)
+func (s *Spool) grow(least int) error {
+	g, err := s.take(least)
 	if err != nil {
 		return err
 	}
@@ -107,9 +120,9 @@ func (s *Spool) grow(r *Record) error {
 	return nil
 }
 
-// take returns an empty segment that r fits in.
-func (s *Spool) take(r *Record) (*segment, error) {
-	if last := len(s.free) - 1; last >= 0 && segmentHeader+r.size() <= s.free[last].size {
+// take returns an empty segment of at least a size.
+func (s *Spool) take(least int) (*segment, error) {
+	if last := len(s.free) - 1; last >= 0 && least <= s.free[last].size {
 		g := s.free[last]
 		if g.wipe(); !g.broken {
 			s.free = s.free[:last]
@@ -124,7 +137,7 @@ func (s *Spool) take(r *Record) (*segment, error) {
 	} else {
 		size = min(size, 8*s.segments[len(s.segments)-1].size)
 	}
-	size = max(size, pages(segmentHeader+r.size()))
+	size = max(size, pages(least))
 	left, _ := s.store.room()
 	hasRoom := left >= int64(size+s.store.segmentSize()) // thinning needs one more
 	if !hasRoom && len(s.segments) >= minSegments {

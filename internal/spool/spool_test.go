@@ -23,16 +23,18 @@ func newStore(dir string, limit int64) *Store {
 
 // record returns the record that the tests use for a seq. Every fifth is an error.
 func record(seq uint64) *Record {
-	r := &Record{Seq: seq, Subject: []byte("shout.info.a.b"), Data: fmt.Appendf(nil, "%0*d\n", 150+seq*7%200, seq)}
+	r := &Record{Seq: seq, Kind: Line, Key: []byte("shout.info.a.b"), Data: fmt.Appendf(nil, "%0*d\n", 150+seq*7%200, seq)}
 	if seq%5 == 0 {
 		r.Type = event.Error
 	}
 	return r
 }
 
+func add(s *Spool, seq uint64) error { return s.Append(record(seq).Seal(), seq) }
+
 func fill(t *testing.T, s *Spool, from, to uint64) {
 	for seq := from; seq <= to; seq++ {
-		require.NoError(t, s.Append(record(seq)))
+		require.NoError(t, add(s, seq))
 	}
 }
 
@@ -162,7 +164,7 @@ func TestWithNoDirectoryItCarriesOnInMemory(t *testing.T) {
 	require.NoError(t, os.WriteFile(file, nil, 0o600))
 	st := newStore(filepath.Join(file, "spool"), DefaultLimit)
 	s, seq := st.New("run", 0), uint64(0)
-	for s.Append(record(seq+1)) == nil {
+	for add(s, seq+1) == nil {
 		seq++
 	}
 	assert.InDelta(t, MemoryLimit, s.Size(), 2*maxSegment)
@@ -191,7 +193,7 @@ func TestTheLimitCountsWhatTheDeadLeft(t *testing.T) {
 		st := newStore(dir, 1<<20)
 		st.Count(st.FindOrphans())
 		s := st.New(fmt.Sprint("run", run), 0)
-		for seq := uint64(1); seq < 2000 && s.Append(record(seq)) == nil; seq++ {
+		for seq := uint64(1); seq < 2000 && add(s, seq) == nil; seq++ {
 		}
 		s.Close()
 	}
@@ -206,7 +208,7 @@ func TestThinningKeepsEveryProblem(t *testing.T) {
 		dropped int
 	)
 	for seq < 12000 { // over three times the limit
-		if s.Append(record(seq+1)) == nil {
+		if add(s, seq+1) == nil {
 			seq++
 			continue
 		}
@@ -230,18 +232,37 @@ func TestHistoryKeepsTheLatest(t *testing.T) {
 		fill(t, s, seq, seq+99)
 		require.Equal(t, 100, s.Skip())
 	}
-	history := s.History(nil)
-	assert.InDelta(t, 2<<20, len(history), 1<<20)
-	assert.True(t, bytes.HasSuffix(history, record(50000).Data))
+	var seqs []uint64
+	history, size := s.History(), 0
+	history.Each(func(r *Record) bool {
+		seqs, size = append(seqs, r.Seq), size+len(r.Data)
+		return true
+	})
+	assert.InDelta(t, 2<<20, size, 1<<20)
+	assert.Equal(t, span(seqs[0], 50000), seqs)
 }
 
-// The fixture is a spool of format 1 with records 1 to 5, of which 2 are released.
-func TestFormat1StaysReadable(t *testing.T) {
+func TestAnySoundSegmentGivesTheOrigin(t *testing.T) {
 	dir := serviceDir(t)
-	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/v1")))
-	seqs, lost := read(t, adopt(t, dir), all)
-	assert.Equal(t, span(3, 5), seqs)
-	assert.Zero(t, lost)
+	s := newStore(dir, 1<<20).New("run", 0)
+	s.SetOrigin([]byte("whose"))
+	fill(t, s, 1, 500)
+	segments := s.segments
+	die(s)
+	for _, g := range segments {
+		orphan := adopt(t, dir)
+		require.Equal(t, "whose", string(orphan.Origin()))
+		seqs, lost := read(t, orphan, all)
+		require.Equal(t, span(1, 500), seqs)
+		require.Zero(t, lost)
+		orphan.Close()
+
+		data, err := os.ReadFile(g.path)
+		require.NoError(t, err)
+		require.NoError(t, os.WriteFile(g.path, bytes.Replace(data, []byte("whose"), []byte("wh0se"), 1), 0o600))
+	}
+	assert.Greater(t, len(segments), 2)
+	assert.Nil(t, adopt(t, dir).Origin())
 }
 
 func TestALaterFormatIsLeftAlone(t *testing.T) {
@@ -255,16 +276,20 @@ func TestALaterFormatIsLeftAlone(t *testing.T) {
 }
 
 func FuzzSegment(f *testing.F) {
-	fixture, err := os.ReadFile("testdata/v1/run.1.seg1")
-	require.NoError(f, err)
-	f.Add(fixture[:1200])
+	var seed []byte
+	for seq := range uint64(4) {
+		r := record(seq).Seal()
+		r.put(r, seq)
+		seed = append(seed, r...)
+	}
+	f.Add(seed)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stretch, last := Stretch{data: data, end: len(data)}, uint64(0)
 		stretch.Each(func(r *Record) bool {
 			require.Greater(t, r.Seq, last)
 			again := make([]byte, r.size())
-			r.put(again)
-			require.True(t, bytes.Contains(data, again[recordHeader:]))
+			r.Seal().put(again, r.Seq)
+			require.True(t, bytes.Contains(data, again))
 			last = r.Seq
 			return true
 		})

@@ -46,7 +46,7 @@ func NewStore(dir string, limit int64, reporter *trouble.Reporter) *Store {
 	return &Store{dir: dir, limit: max(limit, MinLimit), trouble: reporter}
 }
 
-// MaxRecord returns the size of the largest data that a record may have.
+// MaxRecord returns the size of the largest record.
 func (st *Store) MaxRecord() int { return int(min(st.limit/4, maxRecord)) }
 
 // Capacity returns the most that the store can hold as things are.

@@ -49,14 +49,15 @@ func (s *Spool) gatherProblems(at *int) (kept int, ok bool) {
 		target.load()
 	}
 	source.each(func(r *Record) bool {
-		if r.isLesser() {
+		if isLesser(r.Type) {
 			return true
 		}
-		if !target.fits(r) && target != spare {
+		sealed := r.Seal()
+		if !target.fits(sealed) && target != spare {
 			target.rest()
 			target = spare
 		}
-		if target.append(r) == nil {
+		if target.append(sealed, r.Seq, s.origin) == nil {
 			kept += r.Events()
 		}
 		return true

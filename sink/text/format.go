@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/shout/shout/event"
+	"github.com/shout/shout/internal/entry"
 )
 
 // margin starts each line of an event after its first.
@@ -15,6 +16,7 @@ const margin = "    | "
 type Formatter struct {
 	options
 	palette
+	lines entry.Encoder
 
 	second    int64  // of the last time formatted
 	stamp     []byte // its text
@@ -46,7 +48,8 @@ func newFormatter(w io.Writer, opts []Option) *Formatter {
 // Append appends the text of e, which ends in a newline.
 func (f *Formatter) Append(b []byte, e *event.Event) []byte {
 	if f.json {
-		return append(escapeJSON(e.AppendJSON(b), len(b)), '\n')
+		line := f.lines.Append(b, e)
+		return append(escapeJSON(line[:len(line)-1], len(b)), '\n')
 	}
 	b = f.appendTime(b, e.Time)
 	b = f.appendOrigin(b, e)
