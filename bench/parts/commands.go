@@ -149,10 +149,10 @@ func listingJobs(s *site) cost {
 	defer h.stop()
 	program := h.handler(shout.WithURL(h.NATS))
 	for range n {
-		_, j := job.Start(job.WithLogger(context.Background(), slog.New(program)), "resize")
-		j.Finish(nil)
+		job.Start(job.WithLogger(context.Background(), slog.New(program)), "resize")
 	}
-	rig.Check(program.Close())
+	defer program.Close()
+	rig.Check(program.Flush(context.Background()))
 	return h.run(n, all, "shout jobs -url $URL -once -format json")
 }
 
