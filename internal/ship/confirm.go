@@ -16,7 +16,7 @@ import (
 
 const (
 	// A quiet program's events share a round for this long.
-	roundPause = 25 * time.Millisecond
+	roundPause = 100 * time.Millisecond
 	// A round that takes longer ends the connection; the next one gets twice as long.
 	firstRoundPatience = 5 * time.Second
 	maxRoundPatience   = 80 * time.Second
@@ -84,6 +84,10 @@ func (c *courier) confirm(now time.Time, d demand) time.Duration {
 	// Without a socket to write through to, only a round shows that an event has left.
 	pressing := d.confirm || d.eager && c.socket() == nil || c.audience != nil || c.coverage.state == asking ||
 		c.unread >= c.window/4 || len(c.flights) >= maxFlights/4
+	if !pressing && len(c.flights) == 0 { // a stream has acknowledged them all
+		c.uncoveredSince = time.Time{}
+		return idleCheck
+	}
 	if wait := roundPause - now.Sub(c.uncoveredSince); !pressing && wait > 0 {
 		return wait
 	}

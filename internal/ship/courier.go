@@ -11,12 +11,6 @@ import (
 )
 
 const (
-	// After a send the courier lets events gather, unless a call is waiting or
-	// there is enough for a full batch. Each message costs the broker the same,
-	// so it waits longer after a send of many.
-	minLinger, maxLinger = time.Millisecond, 3500 * time.Microsecond
-	lingerPerMessage     = 15 * time.Microsecond
-
 	// What is in flight is held in memory, to be sent again if need be.
 	maxInFlight = 4 << 20
 	maxFlights  = 4096
@@ -41,7 +35,7 @@ type courier struct {
 	inFlight int // bytes
 	unsent   int // flights
 	lastID   uint64
-	lastSend time.Time
+	linger
 	reviewAt time.Time // when a flight next needs a look; zero if none does
 	tally    tally
 	moved    bool // something has changed that the next step must act on
@@ -106,6 +100,10 @@ func (c *courier) run(l *link) {
 		} else {
 			continue
 		}
+		answers := c.answers
+		if c.gathering {
+			answers = nil // they can wait for the timer, which saves a wake-up for each
+		}
 		select {
 		case <-c.ctx.Done():
 		case <-c.wake:
@@ -114,7 +112,7 @@ func (c *courier) run(l *link) {
 			if s != nats.CONNECTED { // before any call that would wait for the client's lock
 				c.setDown(nil)
 			}
-		case m := <-c.answers:
+		case m := <-answers:
 			c.answer(m)
 		case r := <-c.rounds:
 			c.rounds <- r // for step, which takes the answers that came before it first
@@ -191,7 +189,7 @@ func (c *courier) cancelHelpers() {
 
 // step does what can be done now, and returns how long the courier may rest.
 func (c *courier) step(now time.Time) time.Duration {
-	if !c.up {
+	if c.gathering = false; !c.up {
 		c.cancelHelpers()
 		return time.Second // a status change wakes it; this is in case one is missed
 	}
@@ -209,14 +207,13 @@ func (c *courier) step(now time.Time) time.Duration {
 	c.recover(now)
 
 	demand := c.report(now)
-	linger := min(minLinger+lingerPerMessage*time.Duration(c.live.lastMessages), maxLinger) - now.Sub(c.lastSend)
-	gathering := !demand.eager && !demand.confirm && c.live.caughtUp && linger > 0
+	c.gathering = !demand.eager && !demand.confirm && c.live.caughtUp && now.Before(c.gatherUntil)
 	sent := c.publish(now)
 	if c.unsent == 0 && c.hasRoom() {
-		sent = c.pack(demand.unread && !gathering) && c.publish(now) || sent
+		sent = c.pack(demand.unread && !c.gathering) && c.publish(now) || sent
 	}
 	if sent {
-		c.lastSend = now
+		c.noteSend(now, c.live, c.audience != nil)
 		c.report(now)
 	}
 	rest := c.confirm(now, demand)
@@ -224,8 +221,8 @@ func (c *courier) step(now time.Time) time.Duration {
 	case sent || c.moved:
 		c.moved = false
 		return 0
-	case gathering:
-		return min(rest, linger)
+	case c.gathering:
+		return min(rest, c.gatherUntil.Sub(now))
 	case !c.reviewAt.IsZero():
 		rest = min(rest, max(c.reviewAt.Sub(now), time.Millisecond))
 	}

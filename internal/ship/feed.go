@@ -25,16 +25,16 @@ const (
 
 // A feed turns one spool into sends, and releases them in order.
 type feed struct {
-	spool        *spool.Spool
-	run          string
-	expander     *entry.Expander
-	packer       *wire.Packer
-	foreign      bool    // a dead process's
-	sends        []*send // not yet released
-	read         uint64  // sends up to this seq have been read by the server
-	released     uint64
-	lastMessages int  // in the last send
-	caughtUp     bool // the last send took all that there was
+	spool                  *spool.Spool
+	run                    string
+	expander               *entry.Expander
+	packer                 *wire.Packer
+	foreign                bool    // a dead process's
+	sends                  []*send // not yet released
+	read                   uint64  // sends up to this seq have been read by the server
+	released               uint64
+	lastMessages, lastSize int  // of the last send
+	caughtUp               bool // the last send took all that there was
 }
 
 // A send is the messages made of one stretch of a spool.
@@ -116,8 +116,9 @@ func (c *courier) packFeed(f *feed, through uint64) {
 		c.config.Trouble.Raise("damage", fmt.Errorf("events are lost from the spool of run %s: %w", f.run, errDamaged))
 	}
 
-	f.sends, f.lastMessages, f.caughtUp, c.moved = append(f.sends, s), len(parcels), !full, true
+	f.sends, f.lastMessages, f.lastSize, f.caughtUp, c.moved = append(f.sends, s), len(parcels), 0, !full, true
 	for _, p := range parcels {
+		f.lastSize += len(p.Body)
 		if p.foreign = p.foreign || f.foreign; f == c.refusals.feed {
 			c.refusals.taken(p)
 		}
