@@ -134,14 +134,17 @@ func (b *bus) flush(ctx context.Context) error {
 	if err := b.shipper.Flush(ctx); err != nil {
 		return err
 	}
-	if _, patient := ctx.Deadline(); !patient && b.cutOff() {
+	if _, patient := ctx.Deadline(); !patient && !b.responsive(nil) {
 		return nil
 	}
 	return b.flushSinks(ctx, start)
 }
 
-// cutOff reports whether there are subscribed sinks for which nothing can come.
-func (b *bus) cutOff() bool { return b.server == nil && b.audience.HasSinks() && !b.shipper.Answers() }
+// responsive reports whether subscribed sinks can still get their events, after
+// a flush that ended with unsent.
+func (b *bus) responsive(unsent error) bool {
+	return b.server != nil || b.shipper.Responsive(unsent, b.audience.HasSinks())
+}
 
 func (b *bus) flushSinks(ctx context.Context, start time.Time) error {
 	_, patient := ctx.Deadline()
@@ -156,14 +159,14 @@ func (b *bus) flushSinks(ctx context.Context, start time.Time) error {
 func (b *bus) close() error {
 	start := time.Now()
 	unsent := b.shipper.Drain()
-	stalled := errors.Is(unsent, ship.ErrStalled) || b.shipper.Stalled() || unsent == nil && b.cutOff()
+	responsive := b.responsive(unsent)
 	var unwritten error
-	if unsent == nil && !stalled {
+	if unsent == nil && responsive {
 		unwritten = b.flushSinks(context.Background(), start)
 	}
-	b.beacon.Stop(unsent == nil && !stalled)
+	b.beacon.Stop(unsent == nil && responsive)
 	stop := sync.OnceValue(b.shipper.Stop)
-	if stalled && b.server == nil { // or the subscriptions would wait on the stuck connection
+	if !responsive { // or the subscriptions would wait on the stuck connection
 		b.hungUp.Store(true)
 		stop()
 	}

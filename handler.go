@@ -145,7 +145,8 @@ func (h *Handler) WithGroup(name string) slog.Handler {
 // embedded server, and from every program on a cluster. The sink gets all that
 // this handler logs from now on and that matches the filter, by Close at the
 // latest. With a URL, Subscribe waits for the first attempt to connect, but
-// not for its success.
+// not for its success. The subscription outlasts any outage, but ends with an
+// error if the server expels the connection for breaking one of its limits.
 func (h *Handler) Subscribe(s sink.Sink, filter event.Filter, options ...sink.Option) (*sink.Subscription, error) {
 	return h.bus.subscribe(s, filter, options)
 }

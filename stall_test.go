@@ -187,3 +187,53 @@ func TestCloseDoesNotBlameSinksForAFrozenBroker(t *testing.T) {
 	link.freeze()
 	require.NoError(t, h.Close())
 }
+
+// A holder dials one connection, whose reads wait while the holder is locked.
+type holder struct {
+	net.Conn
+	sync.Mutex
+}
+
+func (h *holder) Dial(network, address string) (_ net.Conn, err error) {
+	h.Conn, err = net.Dial(network, address)
+	return h, err
+}
+
+func (h *holder) Read(p []byte) (int, error) {
+	n, err := h.Conn.Read(p)
+	h.Lock()
+	defer h.Unlock()
+	return n, err
+}
+
+func TestABorrowedConnectionRecoversOnlyWhenItAnswers(t *testing.T) {
+	t.Parallel()
+	var told reports
+	link, s := new(holder), natstest.Run(t)
+	got := listen(t, natstest.Connect(t, s.URL()))
+	h, log := open(t, shout.WithConn(natstest.Connect(t, s.URL(), nats.SetCustomDialer(link))), told.option())
+	log.Info("first")
+	require.NoError(t, h.Flush(patient(t)))
+
+	link.Lock()
+	log.Info("second")
+	told.await(t, "does not answer")
+	eventually(t, func() bool { return h.Stats().Connected })
+	assert.Error(t, h.Flush(t.Context()))
+	assert.NotContains(t, told.String(), shout.ErrRecovered.Error())
+
+	link.Unlock()
+	told.await(t, "answers again")
+	assert.Len(t, got.await(t, 2), 2)
+}
+
+func TestAJetStreamThatAnswersNoLookUpIsReported(t *testing.T) {
+	t.Parallel()
+	s := natstest.Run(t, natstest.JetStream)
+	require.NoError(t, s.GlobalAccount().AddMapping("$JS.API.STREAM.NAMES", "nowhere"))
+	var told reports
+	h, log := open(t, shout.WithURL(s.URL()), told.option())
+	log.Info("m")
+	told.await(t, "sending without acknowledgements")
+	assert.NoError(t, h.Flush(patient(t)))
+}

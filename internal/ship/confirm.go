@@ -130,6 +130,7 @@ func (c *courier) finishRound(r round, now time.Time) {
 			if c.patience = min(2*c.patience, maxRoundPatience); c.dialer != nil {
 				c.dialer.hangUp()
 			}
+			c.unanswered = c.dialer == nil
 		}
 		c.setDown(nil)
 		ctxtime.Sleep(c.ctx, retryPause/10) // for the client to notice too

@@ -36,10 +36,11 @@ type courier struct {
 	unsent   int // flights
 	lastID   uint64
 	linger
-	reviewAt time.Time // when a flight next needs a look; zero if none does
-	tally    tally
-	moved    bool // something has changed that the next step must act on
-	closing  bool
+	reviewAt   time.Time // when a flight next needs a look; zero if none does
+	tally      tally
+	moved      bool // something has changed that the next step must act on
+	closing    bool
+	unanswered bool // a borrowed connection looks up, but its last round had no answer
 
 	inbox   string
 	answers chan *nats.Msg
@@ -149,7 +150,9 @@ func (c *courier) checkConnection() bool {
 		c.mu.Lock()
 		c.down, c.sluggish, c.owedSince, c.stats.Connected = false, false, time.Time{}, true
 		c.mu.Unlock()
-		c.config.Trouble.Clear("connection", "connected to "+c.name)
+		if !c.unanswered {
+			c.config.Trouble.Clear("connection", "connected to "+c.name)
+		}
 	}
 	return true
 }

@@ -192,6 +192,9 @@ func (c *courier) learn(result lookup) {
 		c.startLookup()
 		return
 	case result.err != nil:
+		if v.state == asking && !v.anyStream() {
+			c.config.Trouble.Tell(errNoLookup)
+		}
 		v.forbid()
 		return
 	}
@@ -222,7 +225,10 @@ type apiReply struct {
 	}
 }
 
-var errUnavailable = errors.New("JetStream is unavailable; keeping events until it can say whether a stream stores them")
+var (
+	errUnavailable = errors.New("JetStream is unavailable; keeping events until it can say whether a stream stores them")
+	errNoLookup    = errors.New("JetStream does not say whether a stream stores the events; sending without acknowledgements until one gives any")
+)
 
 // lookUp asks which streams store subjects under filter, and about those known.
 func lookUp(ctx context.Context, nc *nats.Conn, filter string, known []string) (lookup, error) {

@@ -108,7 +108,10 @@ func (c *courier) settle(f *flight, delivered bool) {
 	default:
 		c.tally.delivered += uint64(f.Events)
 	}
-	c.refusals.accepted(c, f.Subject)
+	if c.refusals.accepted(c, f.Subject); c.unanswered {
+		c.unanswered = false
+		c.config.Trouble.Clear("connection", c.name+" answers again")
+	}
 }
 
 // publish sends the flights that are due, as far as the window allows, and

@@ -244,9 +244,11 @@ func (s *Shipper) Stats() Stats {
 		s.skipLocked()
 	}
 	stats := s.stats
-	stats.Pending = stats.Logged - stats.Delivered - stats.Dropped
+	stats.Pending = s.pendingLocked()
 	return stats
 }
+
+func (s *Shipper) pendingLocked() uint64 { return s.stats.Logged - s.stats.Delivered - s.stats.Dropped }
 
 // History returns the latest lines that are still kept, and the last seq so far.
 func (s *Shipper) History() (lines []byte, last uint64) {
