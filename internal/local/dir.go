@@ -37,7 +37,7 @@ const (
 // the first that works.
 func candidates(root dirs.Root) []string {
 	var paths []string
-	private := "shout-" + strconv.Itoa(os.Getuid())
+	private := privateName()
 	if root != "" {
 		dir, _ := root.State("sockets")
 		paths = append(paths, dir)
@@ -52,6 +52,10 @@ func candidates(root dirs.Root) []string {
 	paths = append(paths, filepath.Join(os.TempDir(), private))
 	return slices.Compact(paths)
 }
+
+// privateName is the name of this user's directory among temporary files.
+// That for a root has a hash added.
+func privateName() string { return "shout-" + strconv.Itoa(os.Getuid()) }
 
 // watched returns the directories in which a listener looks. Without a root
 // that is all of them, since a program's environment may differ from its own.
@@ -112,7 +116,7 @@ type socket struct {
 func listen(dir, id, suffix string) (s *socket, err error) {
 	path := filepath.Join(dir, strconv.Itoa(os.Getpid())+"-"+id)
 	var l *net.UnixListener
-	for range 3 { // another process's Close may remove the empty directory
+	for range 10 { // another process's Close may remove the empty directory
 		if err = makePrivate(dir); err == nil {
 			l, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: path})
 		}
@@ -132,9 +136,23 @@ func listen(dir, id, suffix string) (s *socket, err error) {
 
 func (s *socket) Close() error {
 	_ = os.Remove(s.path)
-	clearStale(filepath.Dir(s.path))
-	_ = os.Remove(filepath.Dir(s.path)) // only if it is empty
+	removeAbandoned(filepath.Dir(s.path))
 	return s.UnixListener.Close()
+}
+
+// removeAbandoned removes dir unless a live process has a socket there. If dir
+// stands in for a root, it does so for all that do: a root may never be used again.
+func removeAbandoned(dir string) {
+	candidates := []string{dir}
+	if standIn := privateName() + "-"; strings.HasPrefix(filepath.Base(dir), standIn) {
+		candidates, _ = filepath.Glob(filepath.Join(filepath.Dir(dir), standIn+strings.Repeat("[0-9a-f]", 12)))
+	}
+	for _, dir := range candidates {
+		if info, err := os.Lstat(dir); err == nil && info.IsDir() && isMine(info) {
+			clearStale(dir)
+			_ = os.Remove(dir) // only if it is empty
+		}
+	}
 }
 
 // A peer is another process's socket.
