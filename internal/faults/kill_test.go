@@ -68,7 +68,8 @@ func TestProgramsKilledAtRandomMoments(t *testing.T) {
 	}
 	last := s.writer(writerPlan{Name: "last", Limit: 1})
 	last.awaitCall(1)
-	last.finish()
+	stats := last.end().Stats // beside its call's event, it may tell of a torn record
+	assert.Equal(t, stats.Logged, stats.Delivered)
 	o := a.requireCalls(append(writers, last)...)
 	assert.LessOrEqual(t, o.dropped, uint64(len(writers)), "a kill tears at most the record of a call that has not returned")
 	// The lock of a program that died before its first record stays for a minute.

@@ -200,12 +200,19 @@ func (w *writer) logMore(n uint64) {
 	assert.Empty(w, w.order("flush").Err)
 }
 
-// finish ends a writer that must have delivered all that it logged.
-func (w *writer) finish() writerReport {
+// end flushes and closes a writer, with no error.
+func (w *writer) end() writerReport {
 	w.Helper()
 	assert.Empty(w, w.order("flush").Err)
 	r := w.order("close")
 	assert.Empty(w, r.Err)
+	return r
+}
+
+// finish ends a writer that must have delivered its calls' events, and no others.
+func (w *writer) finish() writerReport {
+	w.Helper()
+	r := w.end()
 	calls := w.returned.Load()
 	assert.Equal(w, [2]uint64{calls, calls}, [2]uint64{r.Stats.Logged, r.Stats.Delivered}, "logged and delivered")
 	w.Logf("%s: %d calls, the first %v, the slowest %v (the machine's worst hiccup: %v)", w.name, calls, r.First, r.Slowest, r.Hiccup)
