@@ -60,6 +60,8 @@ type Shipper struct {
 	crowded         atomic.Bool // mirrors the spool
 	unheard         atomic.Bool // nobody listens, so nothing is sent; set under mu
 
+	_ [128]byte // keeps what every call reads off the cache lines that every call writes
+
 	mu       sync.Mutex // guards what follows, and the store's spools
 	store    *spool.Store
 	spool    *spool.Spool
