@@ -140,7 +140,7 @@ func (c *courier) packStretch(f *feed, stretch *spool.Stretch, through uint64) (
 				line, lines = Shorten(line, limit), lines[:start]
 			}
 		}
-		room := min(c.window/2, max(sendSize, f.packer.Parts()*messageSize))
+		room := min(c.window-c.window/8, max(sendSize, f.packer.Parts()*messageSize))
 		full = size > 0 && (size+len(line) > room || f.packer.Largest()+len(line) > limit) ||
 			r.Seq > through || len(parcels)+f.packer.Parts() == maxFlights/4
 		if full {
