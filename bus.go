@@ -25,8 +25,8 @@ import (
 	"github.com/shout/shout/sink"
 )
 
-// localHistory is how much a program with no URL keeps for "shout-tail -since".
-const localHistory = 3 << 20
+// localHistory is how much of its spool a program with no URL keeps for "shout-tail -since".
+const localHistory = 2 << 20
 
 // A bus is a handler's way to NATS: embedded, by URL, or on the program's own
 // connection.
@@ -143,7 +143,15 @@ func (b *bus) flush(ctx context.Context) error {
 // responsive reports whether subscribed sinks can still get their events, after
 // a flush that ended with unsent.
 func (b *bus) responsive(unsent error) bool {
-	return b.server != nil || b.shipper.Responsive(unsent, b.audience.HasSinks())
+	switch {
+	case b.server != nil:
+		return true
+	case b.shipper.Stalled(unsent):
+		return false
+	case unsent == nil && b.audience.HasSinks(): // a broker that owes nothing may be frozen unnoticed
+		return b.shipper.Answers()
+	}
+	return true
 }
 
 func (b *bus) flushSinks(ctx context.Context, start time.Time) error {

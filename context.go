@@ -40,7 +40,7 @@ func (c *core) sendHeld(hold *logctx.Hold, d *draft) {
 		note.Time, note.Type, note.Level, note.TraceID = d.Time.UTC(), event.Debug, slog.LevelDebug, d.TraceID
 		note.Message = fmt.Sprintf("%d earlier debug events of this request were not kept", dropped)
 		note.Fields = event.Object(event.Member{Key: "not_kept", Value: event.Value(strconv.Itoa(dropped))})
-		c.emitEvent(&note, true)
+		c.emitEvent(note, true)
 	}
 	for _, held := range events {
 		held.Send()

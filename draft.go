@@ -116,8 +116,7 @@ func (d *draft) fill(e *event.Event) {
 	}
 }
 
-func (d *draft) event() *event.Event {
-	e := new(event.Event)
-	d.fill(e)
+func (d *draft) event() (e event.Event) {
+	d.fill(&e)
 	return e
 }

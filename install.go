@@ -39,7 +39,7 @@ func (c *core) reportCrashes() {
 		return
 	}
 	for _, report := range crash.Collect(c.bus.crashes) {
-		seq := c.emitEvent(&report.Event, true)
+		seq := c.emitEvent(report.Event, true)
 		if report.Done(seq != 0); c.bus.server != nil { // no spool on disk has it
 			c.bus.shipper.AwaitLeft(report.Event.Type, seq)
 		}

@@ -38,7 +38,7 @@ func (h *Handler) Handle(ctx context.Context, r slog.Record) error {
 func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, exits bool) {
 	extra := logctx.From(ctx)
 	if extra.Relayed != nil {
-		h.emitEvent(extra.Relayed, false)
+		h.emitEvent(*extra.Relayed, false)
 		return
 	}
 	selective := (h.levels.Selective() || extra.Hold != nil) && !extra.Always && !exits
@@ -56,7 +56,7 @@ func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, 
 		}
 	case h.storms != nil && wanted && !exits && !extra.Always && h.limited(d, site):
 	case site.InSink():
-		h.sinks.Divert(&attached.Batch{*d.event()})
+		h.sinks.Divert(&attached.Batch{d.event()})
 	default:
 		if extra.Hold != nil && e.Type >= event.Error {
 			h.sendHeld(extra.Hold, d)
@@ -102,13 +102,14 @@ func (c *core) emit(d *draft, wanted bool) (seq uint64) {
 var errLate = fmt.Errorf("dropping events, since the console is off and %w", ErrClosed)
 
 // emitEvent is emit for the rare event that is not made from a draft, or is too long.
-func (c *core) emitEvent(e *event.Event, wanted bool) (seq uint64) {
+func (c *core) emitEvent(e event.Event, wanted bool) (seq uint64) {
 	shipper := c.bus.shipper
-	if shipper.MakeRoom(); !wanted {
+	shipper.MakeRoom()
+	if !wanted {
 		return shipper.AppendEvent(e)
 	}
-	batch := attached.Batch{*e}
-	return c.sinks.Write(&batch, func() uint64 { return shipper.AppendEvent(&batch[0]) })
+	e.Run = c.bus.origin.Run
+	return c.sinks.Write(&attached.Batch{e}, func() uint64 { return shipper.AppendEvent(e) })
 }
 
 func (c *core) flushLastWords() {

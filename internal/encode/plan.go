@@ -40,7 +40,8 @@ func (e *Encoder) AppendRecord(b []byte, r *slog.Record, p *Plan, s *Scope, oute
 		keys = e.plan(r, depth)
 		p.keys.Store(keys)
 	}
-	isOrdinary := !before.mayRepeat && (depth == 0 || !e.inSecret) && len(b) < maxSize/16 // b would count against the limit
+	const hugeMessage = 1 << 20 // a plan writes after it, so it would count against maxSize
+	isOrdinary := !before.mayRepeat && (depth == 0 || !e.inSecret) && len(b) < hugeMessage
 	if isOrdinary && keys.depth == depth && !before.keys.overlaps(&keys.filter) {
 		if whole, ok := e.follow(b, text, r, keys); ok {
 			return whole, before.Component(otherwise)

@@ -3,7 +3,6 @@
 package presence
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"math"
@@ -174,17 +173,26 @@ func (b *Beacon) lease(request *nats.Msg) {
 
 func (b *Beacon) history(request *nats.Msg) {
 	lines, last := b.Shipper.History()
-	for len(lines) > 0 && b.ctx.Err() == nil {
-		size := bytes.LastIndexByte(lines[:min(len(lines), historyChunk)], '\n') + 1
-		if size > 0 {
-			_ = request.Respond(lines[:size])
-		} else {
-			size = bytes.IndexByte(lines, '\n') + 1
-			_ = request.Respond(ship.Shorten(lines[:size], int(b.conn().MaxPayload())))
+	var chunk []byte
+	respond := func() {
+		if len(chunk) > historyChunk { // it is one line
+			chunk = ship.Shorten(chunk, int(b.conn().MaxPayload()))
 		}
-		lines = lines[size:]
-		b.Settle(time.Second) // or the server would drop what the listener has no room for
+		if len(chunk) > 0 {
+			_ = request.Respond(chunk)
+			b.Settle(time.Second) // or the server would drop what the listener has no room for
+		}
+		chunk = chunk[:0]
 	}
+	for line := range lines {
+		if len(chunk)+len(line) > historyChunk {
+			respond()
+		}
+		if chunk = append(chunk, line...); b.ctx.Err() != nil {
+			break
+		}
+	}
+	respond()
 	_ = request.RespondMsg(&nats.Msg{Header: nats.Header{control.HistoryEnd: {strconv.FormatUint(last, 10)}}})
 }
 

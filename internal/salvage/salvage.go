@@ -119,7 +119,7 @@ func (s sender) send(ctx context.Context, service, spools, crashes string) error
 	err := shipper.Recover(ctx)
 	for _, report := range reports {
 		if err == nil {
-			shipper.AppendEvent(&report.Event)
+			shipper.AppendEvent(report.Event)
 		}
 		report.Done(err == nil) // it is in a spool now
 	}

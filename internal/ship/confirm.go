@@ -85,7 +85,7 @@ func (c *courier) confirm(now time.Time, d demand) time.Duration {
 	pressing := d.confirm || d.eager && c.socket() == nil || c.audience != nil || c.coverage.state == asking ||
 		c.unread >= c.window/4 || len(c.flights) >= maxFlights/4
 	if !pressing && len(c.flights) == 0 { // a stream has acknowledged them all
-		c.uncoveredSince = time.Time{}
+		c.unread, c.uncovered, c.uncoveredSince = 0, 0, time.Time{}
 		return idleCheck
 	}
 	if wait := roundPause - now.Sub(c.uncoveredSince); !pressing && wait > 0 {

@@ -192,7 +192,8 @@ func (c *courier) cancelHelpers() {
 
 // step does what can be done now, and returns how long the courier may rest.
 func (c *courier) step(now time.Time) time.Duration {
-	if c.gathering = false; !c.up {
+	if !c.up {
+		c.gathering = false
 		c.cancelHelpers()
 		return time.Second // a status change wakes it; this is in case one is missed
 	}

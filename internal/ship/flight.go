@@ -108,7 +108,8 @@ func (c *courier) settle(f *flight, delivered bool) {
 	default:
 		c.tally.delivered += uint64(f.Events)
 	}
-	if c.refusals.accepted(c, f.Subject); c.unanswered {
+	c.refusals.accepted(c, f.Subject)
+	if c.unanswered {
 		c.unanswered = false
 		c.config.Trouble.Clear("connection", c.name+" answers again")
 	}

@@ -107,15 +107,19 @@ func (s *Shipper) Recover(ctx context.Context) error {
 	return nil
 }
 
-// Responsive reports whether the broker is worth waiting for, after a flush that
-// ended with unsent. With ask, one that owes nothing must answer a ping to be.
-func (s *Shipper) Responsive(unsent error, ask bool) bool {
+// Stalled reports whether the broker is down or makes no progress, after a flush
+// that ended with unsent.
+func (s *Shipper) Stalled(unsent error) bool {
 	s.mu.Lock()
-	nc, connected, stalled := s.conn, s.stats.Connected, s.stalledLocked() || errors.Is(unsent, errStalled)
+	defer s.mu.Unlock()
+	return s.stalledLocked() || errors.Is(unsent, errStalled)
+}
+
+// Answers reports whether the broker answers a ping before it would count as stalled.
+func (s *Shipper) Answers() bool {
+	s.mu.Lock()
+	nc, connected := s.conn, s.stats.Connected
 	s.mu.Unlock()
-	if stalled || !ask || unsent != nil {
-		return !stalled
-	}
 	if !connected {
 		return false
 	}

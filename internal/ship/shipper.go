@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -29,7 +30,7 @@ type Config struct {
 	// Dir is the service's spool directory. Blank keeps the spool in memory.
 	Dir          string
 	SpoolSize    int64
-	History      int // bytes of sent events to keep
+	History      int // bytes of released records to keep
 	WaitWhenFull bool
 	Trouble      *trouble.Reporter
 	// Connected, if set, is called by the courier after each connect and
@@ -110,7 +111,7 @@ func New(config Config) *Shipper {
 	return s
 }
 
-// MaxRecord returns the size of the largest record that Append takes.
+// MaxRecord returns the size past which an event must go through AppendEvent, which shortens it.
 func (s *Shipper) MaxRecord() int { return s.maxRecord }
 
 // ErrClosed is the error of what comes after Close.
@@ -129,13 +130,11 @@ func (s *Shipper) Append(r spool.Sealed) (seq uint64) {
 }
 
 // AppendEvent is Append for an event that is not encoded yet, and may be of
-// another process or of any size. It gives the event this shipper's run.
-func (s *Shipper) AppendEvent(e *event.Event) (seq uint64) {
-	e.Run, e.Seq = s.config.Origin.Run, 0
-	return s.Append(s.seal(*e))
-}
+// another process or of any size. It goes out under this shipper's run.
+func (s *Shipper) AppendEvent(e event.Event) (seq uint64) { return s.Append(s.seal(e)) }
 
 func (s *Shipper) seal(e event.Event) spool.Sealed {
+	e.Run, e.Seq = s.config.Origin.Run, 0
 	encode.Shorten(&e, s.maxRecord)
 	line := e.AppendJSON(spool.Begin(nil))
 	return spool.Seal(line[:len(line)-len("}")], e.Type, spool.Line, []byte(e.Subject(s.config.Prefix)))
@@ -252,29 +251,19 @@ func (s *Shipper) Stats() Stats {
 
 func (s *Shipper) pendingLocked() uint64 { return s.stats.Logged - s.stats.Delivered - s.stats.Dropped }
 
-// History returns the latest lines that are still kept, and the last seq so far.
-func (s *Shipper) History() (lines []byte, last uint64) {
+// History returns the lines that are still kept, and the last seq so far. They
+// can be read once, and each is valid until the next.
+func (s *Shipper) History() (lines iter.Seq[[]byte], last uint64) {
 	s.mu.Lock()
-	kept, last := s.spool.History(), s.seq
-	s.mu.Unlock()
-
-	// Lines are longer than their records, so the oldest may be too many.
-	x, measured, excess := entry.NewExpander(s.config.Origin, s.config.Prefix), kept, -s.config.History
-	measured.Each(func(r *spool.Record) bool {
-		lines, _ = appendLine(lines[:0], r, x)
-		excess += len(lines)
-		return true
-	})
-	lines = make([]byte, 0, s.config.History+min(excess, 0))
-	kept.Each(func(r *spool.Record) bool {
-		if lines, _ = appendLine(lines, r, x); excess > len(lines) {
-			lines, excess = lines[:0], excess-len(lines)
-		} else {
-			excess = 0
-		}
-		return true
-	})
-	return lines, last
+	defer s.mu.Unlock()
+	kept, x := s.spool.History(), entry.NewExpander(s.config.Origin, s.config.Prefix)
+	return func(yield func([]byte) bool) {
+		var line []byte
+		kept.Each(func(r *spool.Record) bool {
+			line, _ = appendLine(line[:0], r, x)
+			return yield(line)
+		})
+	}, s.seq
 }
 
 // SetHeard says whether anyone listens to an embedded server. While nobody

@@ -128,8 +128,7 @@ func (s *Spool) Skip() (events int) {
 	return events
 }
 
-// History returns a copy of every record that the spool still has. Each call of
-// the result's Each goes on from where the last one stopped.
+// History returns a copy of every record that the spool still has.
 func (s *Spool) History() Stretch {
 	data := make([]byte, 0, sizeOf(s.past)+s.Size())
 	for _, g := range slices.Concat(s.past, s.segments) {

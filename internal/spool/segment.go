@@ -59,7 +59,7 @@ func newMemorySegment(size int) (*segment, error) {
 	return &segment{data: data, size: size, end: segmentHeader}, err
 }
 
-var zeros [maxSegment]byte
+var zeros [64 << 10]byte
 
 // newFileSegment writes the whole file first, so that a full disk shows as an
 // error here and not as a fault later.
