@@ -1,8 +1,10 @@
 package entry_test
 
 import (
+	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"runtime"
 	"testing"
 	"time"
 
@@ -44,7 +46,7 @@ func TestAnEntryExpandsToItsEventsLine(t *testing.T) {
 func TestTheEncoderWritesWhatAppendJSONDoes(t *testing.T) {
 	var encoder entry.Encoder
 	r := rand.New(rand.NewPCG(2, 2))
-	for range 20000 {
+	for range 100000 {
 		e := randomEvent(r, event.Event{
 			Service: pick(r, "a", "a", "b"), Host: pick(r, "h", "h", ""), PID: pick(r, 1, 1, 2), Version: pick(r, 1, 1, 2),
 			Run: pick(r, "", "same-start-1", "same-start-2"), Extra: pick[event.Value](r, "", "", `{"new":true}`),
@@ -53,6 +55,25 @@ func TestTheEncoderWritesWhatAppendJSONDoes(t *testing.T) {
 		e.Time = e.Time.Add(pick(r, 0, 0, time.Nanosecond))
 		require.Equal(t, string(e.AppendJSON(nil))+"\n", string(encoder.Append(nil, &e)))
 	}
+}
+
+func TestLongNamesAreNotKept(t *testing.T) {
+	var (
+		encoder       entry.Encoder
+		before, after runtime.MemStats
+	)
+	x := entry.NewExpander(event.Event{}, "shout")
+	runtime.GC()
+	runtime.ReadMemStats(&before)
+	for i := range 600 {
+		e := event.Event{Seq: 1, Time: time.Unix(1, 0), Component: fmt.Sprintf("%032768d", i/2)}
+		encoder.Append(nil, &e)
+		x.Append(nil, 1, entry.Key(0, e.Component), entry.Begin(nil, new(entry.Call)))
+	}
+	runtime.GC()
+	runtime.ReadMemStats(&after)
+	require.Less(t, after.HeapAlloc, before.HeapAlloc+1<<20)
+	runtime.KeepAlive([]any{&encoder, x})
 }
 
 func FuzzExpand(f *testing.F) {

@@ -9,6 +9,9 @@ import (
 	"github.com/shout/shout/internal/encode"
 )
 
+// So many heads are remembered, with names of up to so many bytes.
+const maxHeads, maxNames = 4096, 512
+
 // A head is what the lines of one run, level and component have in common.
 type head struct {
 	event   event.Event // with no more than is in text
@@ -51,8 +54,6 @@ type Expander struct {
 	clock  clock
 }
 
-const maxHeads = 4096
-
 // NewExpander returns an Expander for the service, host, pid and run of origin.
 func NewExpander(origin event.Event, prefix string) *Expander {
 	return &Expander{origin: origin, prefix: prefix, heads: make(map[string]*head)}
@@ -85,6 +86,8 @@ func (x *Expander) learn(key []byte) *head {
 	e.Type = event.TypeOf(e.Level)
 	h := newHead(&e)
 	h.subject = []byte(e.Subject(x.prefix))
-	x.heads[string(key)] = h
+	if len(key) <= maxNames {
+		x.heads[string(key)] = h
+	}
 	return h
 }
