@@ -29,8 +29,8 @@ type Page struct {
 }
 
 // Search yields the stored events that pass f, newest first, in constant
-// memory. It yields a page for every few MiB that it reads, and ends at the
-// oldest event, after [WithLast] matches, with an error, or when ctx ends.
+// memory. It yields a page for every few MiB of matches or 128 MiB read, and
+// ends at the oldest event, after [WithLast] matches, with an error, or when ctx ends.
 // It also heeds WithPrefix, WithSince, WithUntil, WithAfter, WithHead,
 // WithMatch, WithCursor and the handlers for errors and malformed lines.
 //

@@ -42,7 +42,9 @@ func (d *Dir) Listen() (net.Listener, error) {
 // removeStale removes the socket of a killed hub, and what it links to.
 func removeStale(path string) {
 	if target, err := os.Readlink(path); err == nil {
-		if info, err := os.Lstat(target); err == nil && info.Mode().Type() == fs.ModeSocket {
+		if c, err := net.Dial("unix", target); err == nil { // the link was copied from a running hub's directory
+			c.Close()
+		} else if info, err := os.Lstat(target); err == nil && info.Mode().Type() == fs.ModeSocket {
 			_ = os.Remove(target)
 			_ = os.Remove(filepath.Dir(target))
 		}

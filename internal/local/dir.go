@@ -143,11 +143,11 @@ func (s *socket) Close() error {
 // removeAbandoned removes dir unless a live process has a socket there. If dir
 // stands in for a root, it does so for all that do: a root may never be used again.
 func removeAbandoned(dir string) {
-	candidates := []string{dir}
+	suspects := []string{dir}
 	if standIn := privateName() + "-"; strings.HasPrefix(filepath.Base(dir), standIn) {
-		candidates, _ = filepath.Glob(filepath.Join(filepath.Dir(dir), standIn+strings.Repeat("[0-9a-f]", 12)))
+		suspects, _ = filepath.Glob(filepath.Join(filepath.Dir(dir), standIn+strings.Repeat("[0-9a-f]", 12)))
 	}
-	for _, dir := range candidates {
+	for _, dir := range suspects {
 		if info, err := os.Lstat(dir); err == nil && info.IsDir() && isMine(info) {
 			clearStale(dir)
 			_ = os.Remove(dir) // only if it is empty

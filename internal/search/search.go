@@ -206,8 +206,10 @@ func (s *Search) newSieve() func(*feed.Stored) bool {
 	return func(m *feed.Stored) bool {
 		it := feed.ItemOf(m.Msg)
 		decoder.Events, malformed = decoder.Events[:0], false
+		decoder.Repeats = 0
 		decoder.Add(&it.Message)
-		return malformed || len(s.config.Select(decoder.Events)) > 0
+		// Messages come in no order, so what seems a repeat may be the first.
+		return malformed || decoder.Repeats > 0 || len(s.config.Select(decoder.Events)) > 0
 	}
 }
 

@@ -20,7 +20,8 @@ type Progress struct {
 // Sweep calls visit for each event of a search that has not begun, for a reader
 // that needs no order. It keeps no message. It takes the stream in
 // stretches, in the order of a [Search], and yields after each. visit gets all
-// that the filter takes, whatever its time, and must not keep the pointer.
+// that the filter takes, whatever its time, and must not keep the pointer. It is
+// called on other goroutines, one at a time.
 func Sweep(ctx context.Context, s *feed.Stream, c Cursor, f event.Filter, visit func(*event.Event)) iter.Seq2[Progress, error] {
 	return func(yield func(Progress, error) bool) {
 		var (

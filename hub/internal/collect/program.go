@@ -31,6 +31,7 @@ type program struct {
 	uplink   *ingest.Uplink
 	inbox    string         // of the request for history
 	received chan *nats.Msg // live messages and history, in their order of arrival
+	gaveUp   bool           // on some events, which a later hub can still get from the history
 }
 
 // run returns when the link has ended and all that it brought is stored.

@@ -71,7 +71,8 @@ func eventsOf(parts ...*nats.Msg) (events []event.Event) {
 	return events
 }
 
-// forward returns once the stream has the messages as they are, or Close has given up.
+// forward returns once the stream has the messages as they are, has refused them for good,
+// or Close has given up.
 func (p *program) forward(messages []*nats.Msg) {
 	var (
 		lost  uint64
@@ -101,12 +102,13 @@ func (p *program) forward(messages []*nats.Msg) {
 
 // advance moves the run's mark, unless events before it may have been given up.
 func (p *program) advance(seq uint64) {
-	if p.ctx.Err() == nil {
+	if p.ctx.Err() == nil && !p.gaveUp {
 		p.marks.advance(p.link.Run, seq)
 	}
 }
 
 func (p *program) giveUpOn(events uint64, cause error) {
+	p.gaveUp = true
 	p.dropped.Add(events)
 	p.config.Log.Error("cannot store a local program's events", "pid", p.link.PID, "events", events, "error", cause)
 }
