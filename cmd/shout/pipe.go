@@ -59,10 +59,11 @@ func runPipe(ctx context.Context, args []string) error {
 		return err
 	}
 	input, unheard := io.Reader(os.Stdin), io.Writer(os.Stdout)
+	input = unpack.NewReader(input)
 	if *tee {
 		input, unheard = io.TeeReader(input, os.Stdout), io.Discard
 	}
-	lines := logline.NewReader(unpack.NewReader(input))
+	lines := logline.NewReader(input)
 	lines.Defaults.Service, lines.FixedService = cmp.Or(given.service, "pipe"), given.service != ""
 	lines.Defaults.Component, lines.Location = given.component, given.zone.Location
 	lines.Defaults.Host, _ = os.Hostname()

@@ -128,7 +128,9 @@ func openBody(w http.ResponseWriter, r *http.Request) (io.Reader, *problem) {
 	case "", "identity":
 		// curl --data-binary @app.log.gz names no encoding. Other formats could
 		// take too much memory for each connection.
-		if format := unpack.FormatOf(body); format == unpack.Plain {
+		if format, err := unpack.FormatOf(body); err != nil {
+			return nil, problemf(http.StatusBadRequest, "cannot read the body: %v", err)
+		} else if format == unpack.Plain {
 			return body, nil
 		} else if format != unpack.Gzip {
 			return nil, problemf(http.StatusUnsupportedMediaType, "the body is packed with %s: use gzip or none", format)

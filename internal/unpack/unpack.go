@@ -4,6 +4,7 @@ package unpack
 import (
 	"bufio"
 	"compress/bzip2"
+	"errors"
 	"fmt"
 	"io"
 
@@ -17,7 +18,7 @@ const maxWindow = 128 << 20
 // A Format is a kind of compressed file.
 type Format string
 
-// The formats that [NewReader] reads.
+// The formats that [Open] reads.
 const (
 	Plain Format = ""
 	Gzip  Format = "gzip"
@@ -34,20 +35,43 @@ var signatures = []struct {
 
 // FormatOf tells the format by the first bytes, which it leaves unread. It looks
 // at no more than it needs, so as not to wait for a pipe's second line.
-func FormatOf(in *bufio.Reader) Format {
+func FormatOf(in *bufio.Reader) (Format, error) {
 	for _, s := range signatures {
 		for n := 1; ; n++ {
-			if head, err := in.Peek(n); err != nil || string(head) != s.start[:n] {
+			head, err := in.Peek(n)
+			if errors.Is(err, io.EOF) {
+				return Plain, nil
+			} else if err != nil {
+				return Plain, err
+			} else if string(head) != s.start[:n] {
 				break
 			} else if n == len(s.start) {
-				return s.format
+				return s.format, nil
 			}
 		}
 	}
-	return Plain
+	return Plain, nil
 }
 
-// NewReader returns the text in source. It reads nothing before its first Read.
+// Open returns the text in source, which it reads the first bytes of.
+func Open(source io.Reader) (text io.Reader, format Format, err error) {
+	in := bufio.NewReader(source)
+	switch format, err = FormatOf(in); format {
+	case Plain:
+		text = in
+	case Gzip:
+		text, err = gzip.NewReader(in)
+	case Zstd: // with one decoder it starts no goroutine, and needs no Close
+		text, err = zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+	case Bzip2:
+		text = bzip2.NewReader(in)
+	default:
+		err = fmt.Errorf("it is packed with %s, and only gzip, zstd and bzip2 are unpacked: unpack it, and pipe it in", format)
+	}
+	return text, format, err
+}
+
+// NewReader is [Open], but reads nothing before its first Read.
 func NewReader(source io.Reader) io.Reader { return &reader{source: source} }
 
 type reader struct {
@@ -57,28 +81,10 @@ type reader struct {
 
 func (r *reader) Read(p []byte) (int, error) {
 	if r.text == nil && r.err == nil {
-		r.text, r.err = open(bufio.NewReader(r.source))
+		r.text, _, r.err = Open(r.source)
 	}
 	if r.err != nil {
 		return 0, r.err
 	}
 	return r.text.Read(p)
-}
-
-func open(in *bufio.Reader) (io.Reader, error) {
-	if _, err := in.Peek(1); err != nil {
-		return nil, err
-	}
-	switch format := FormatOf(in); format {
-	case Plain:
-		return in, nil
-	case Gzip:
-		return gzip.NewReader(in)
-	case Zstd: // with one decoder it starts no goroutine, and needs no Close
-		return zstd.NewReader(in, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-	case Bzip2:
-		return bzip2.NewReader(in), nil
-	default:
-		return nil, fmt.Errorf("it is packed with %s, and only gzip, zstd and bzip2 are unpacked", format)
-	}
 }

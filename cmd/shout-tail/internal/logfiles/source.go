@@ -12,6 +12,7 @@ import (
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/logline"
+	"github.com/shout/shout/internal/unpack"
 )
 
 // A source is one file. Its goroutine cuts it into stretches, each of which is
@@ -75,10 +76,7 @@ func (s *source) firstTime() time.Time {
 	var first event.Event
 	if file, err := os.Open(s.name); err == nil { // reading the file will report any error
 		defer file.Close()
-		if text, _, err := unpack(file); err == nil {
-			defer text.Close()
-			_, _ = logline.NewReader(text).Next(&first)
-		}
+		_, _ = logline.NewReader(unpack.NewReader(file)).Next(&first)
 	}
 	return first.Time
 }
@@ -122,12 +120,11 @@ func (s *source) read(ctx context.Context, out *chan *stretch, atEnd func()) err
 	} else if s.Follow {
 		atEnd()
 	}
-	text, compressed, err := unpack(raw)
+	text, format, err := unpack.Open(raw)
 	if err != nil {
 		return err
 	}
-	defer text.Close()
-	follower.paused = compressed
+	follower.paused = format != unpack.Plain
 
 	for lines := logline.NewReader(text); ; {
 		line, err := lines.NextLine()
