@@ -2,6 +2,7 @@ package shout_test
 
 import (
 	"net"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -192,6 +193,12 @@ func TestCloseDoesNotBlameSinksForAFrozenBroker(t *testing.T) {
 type holder struct {
 	net.Conn
 	sync.Mutex
+	written atomic.Int64
+}
+
+func (h *holder) Write(p []byte) (int, error) {
+	h.written.Add(int64(len(p)))
+	return h.Conn.Write(p)
 }
 
 func (h *holder) Dial(network, address string) (_ net.Conn, err error) {
@@ -225,6 +232,27 @@ func TestABorrowedConnectionRecoversOnlyWhenItAnswers(t *testing.T) {
 	link.Unlock()
 	told.await(t, "answers again")
 	assert.Len(t, got.await(t, 2), 2)
+}
+
+func TestATrickleDoesNotWidenTheWindow(t *testing.T) {
+	t.Parallel()
+	link, s := new(holder), natstest.Run(t, natstest.JetStream)
+	natstest.CreateStream(t, natstest.Connect(t, s.URL()), 1)
+	h, log := open(t, shout.WithURL(s.URL()), shout.WithNATSOptions(nats.SetCustomDialer(link)))
+	text := strings.Repeat("x", 10_000)
+	for range 150 {
+		log.Info(text)
+		eventually(t, func() bool { return h.Stats().Pending == 0 })
+	}
+
+	link.Lock()
+	defer link.Unlock()
+	link.written.Store(0)
+	for range 400 {
+		log.Info(text)
+	}
+	require.Error(t, h.Flush(t.Context()))
+	assert.Less(t, link.written.Load(), int64(1<<20), "a slow link would not carry it in time")
 }
 
 func TestAJetStreamThatAnswersNoLookUpIsReported(t *testing.T) {

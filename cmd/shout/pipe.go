@@ -58,8 +58,7 @@ func runPipe(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
-	input, unheard := io.Reader(os.Stdin), io.Writer(os.Stdout)
-	input = unpack.NewReader(input)
+	input, unheard := unpack.NewReader(os.Stdin), io.Writer(os.Stdout)
 	if *tee {
 		input, unheard = io.TeeReader(input, os.Stdout), io.Discard
 	}

@@ -57,15 +57,25 @@ func TestToken(t *testing.T) {
 	}
 }
 
-func TestAKilledHubsTemporarySocketIsRemoved(t *testing.T) {
-	d := open(t, dirs.Root(filepath.Join(t.TempDir(), strings.Repeat("deep", 40))))
-	killed, err := d.Listen()
+func TestALinkedSocketIsRemovedOnlyIfItIsDead(t *testing.T) {
+	short, err := os.MkdirTemp("", "shout")
 	require.NoError(t, err)
-	defer killed.Close()
-	next, err := d.Listen()
+	defer os.RemoveAll(short)
+	other, err := net.ListenUnix("unix", &net.UnixAddr{Name: filepath.Join(short, "hub.sock")})
 	require.NoError(t, err)
-	defer next.Close()
-	assert.NoDirExists(t, filepath.Dir(killed.Addr().String()))
+	other.SetUnlinkOnClose(false)
+	start := func() {
+		d := open(t, dirs.Root(t.TempDir()))
+		require.NoError(t, os.Symlink(other.Addr().String(), d.Path("hub.sock")))
+		l, err := d.Listen()
+		require.NoError(t, err)
+		require.NoError(t, l.Close())
+	}
+	start()
+	assert.DirExists(t, short)
+	require.NoError(t, other.Close())
+	start()
+	assert.NoDirExists(t, short)
 }
 
 func TestViaSocket(t *testing.T) {
