@@ -39,11 +39,18 @@ type View struct {
 	Status io.Writer
 
 	tracker Tracker
+	out     *bufio.Writer            // the tracker's until it is done with history
 	changes atomic.Pointer[chan Row] // set once they are printed
 }
 
 // Show runs until ctx ends or Out fails.
 func (v *View) Show(ctx context.Context) error {
+	terminal, _ := v.Out.(*os.File)
+	draws := terminal != nil && !v.Once && !v.JSON && term.IsTerminal(int(terminal.Fd())) && os.Getenv("TERM") != "dumb"
+	if !draws {
+		v.out = bufio.NewWriter(v.Out)
+		v.tracker.onEvict = v.write // history may have more jobs than the tracker keeps
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	sub, err := v.subscribe(ctx)
 	if err != nil {
@@ -55,8 +62,8 @@ func (v *View) Show(ctx context.Context) error {
 	if err := sub.Flush(ctx); err != nil {
 		return err
 	}
-	if file, ok := v.Out.(*os.File); ok && !v.Once && !v.JSON && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
-		return v.draw(ctx, sub, file)
+	if draws {
+		return v.draw(ctx, sub, terminal)
 	}
 	return v.print(ctx, sub)
 }
@@ -135,17 +142,20 @@ func (v *View) draw(ctx context.Context, sub *sink.Subscription, terminal *os.Fi
 	}
 }
 
+func (v *View) write(r Row) {
+	if v.JSON {
+		_, _ = v.out.WriteString(r.jsonLine()) // Flush reports a failure
+	} else {
+		_, _ = v.out.WriteString(r.Line() + "\n")
+	}
+}
+
 func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	changes := make(chan Row, 1024)
+	v.tracker.mu.Lock()
+	v.tracker.onEvict = nil
 	v.changes.Store(&changes)
-	out := bufio.NewWriter(v.Out)
-	write := func(r Row) {
-		if v.JSON {
-			_, _ = out.WriteString(r.jsonLine()) // Flush reports a failure
-		} else {
-			_, _ = out.WriteString(r.Line() + "\n")
-		}
-	}
+	v.tracker.mu.Unlock()
 	// No event tells that a job is lost, so the rows are searched for that.
 	var lost map[string]bool
 	review := func(all bool) {
@@ -158,7 +168,7 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 				lost[r.ID] = true
 			}
 			if all || lost[r.ID] && !before[r.ID] {
-				write(r)
+				v.write(r)
 			}
 		}
 	}
@@ -169,17 +179,17 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	defer ticker.Stop()
 	for {
 		if len(changes) == 0 || v.Once {
-			if err := out.Flush(); err != nil || v.Once {
+			if err := v.out.Flush(); err != nil || v.Once {
 				return err
 			}
 		}
 		select {
 		case <-ctx.Done():
-			return out.Flush()
+			return v.out.Flush()
 		case <-sub.Done():
-			return errors.Join(sub.Err(), out.Flush())
+			return errors.Join(sub.Err(), v.out.Flush())
 		case r := <-changes:
-			write(r)
+			v.write(r)
 		case <-ticker.C:
 			review(false)
 		}

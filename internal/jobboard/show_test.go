@@ -74,6 +74,23 @@ func TestOnceAsJSON(t *testing.T) {
 	assert.NotContains(t, out.String(), "\u009b")
 }
 
+func TestOnceListsMoreJobsThanABoardHolds(t *testing.T) {
+	ctx, h, nc := setUp(t, true)
+	var want, got []string
+	for range 3 * maxEnded {
+		_, j := job.Start(ctx, "import")
+		j.Finish(nil)
+		want = append(want, j.ID())
+	}
+	require.NoError(t, h.Flush(ctx))
+	var out strings.Builder
+	require.NoError(t, (&View{Conn: nc, Prefix: "shout", Since: time.Now().Add(-time.Hour), Once: true, Out: &out}).Show(ctx))
+	for line := range strings.Lines(out.String()) {
+		got = append(got, strings.Fields(line)[3])
+	}
+	assert.ElementsMatch(t, want, got)
+}
+
 func TestOnceSaysWhenThereAreNoJobs(t *testing.T) {
 	ctx, _, nc := setUp(t, true)
 	var out, status strings.Builder

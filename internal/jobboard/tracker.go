@@ -39,6 +39,7 @@ type Tracker struct {
 	open, ended list.List                // of *tracked, least lately updated first
 	programs    map[string]*program      // by run, while they have open jobs
 	totals      Totals
+	onEvict     func(Row) // if set, gets each row that makes room for a newer one
 }
 
 // Totals counts the jobs that have ended, with or without a row.
@@ -114,6 +115,9 @@ func (t *Tracker) insert(r *tracked, e *event.Event) {
 	}
 	t.rows[r.ID] = rows.PushBack(r)
 	if rows.Len() > limit {
+		if t.onEvict != nil {
+			t.onEvict(rows.Front().Value.(*tracked).at(time.Now()))
+		}
 		t.remove(rows.Front())
 	}
 }
