@@ -18,6 +18,11 @@ import (
 // Handle implements [slog.Handler]. It never fails: shout's troubles go to the
 // error handler and to Stats.
 func (h *Handler) Handle(ctx context.Context, r slog.Record) error {
+	extra := logctx.From(ctx)
+	if extra.Relayed != nil {
+		h.emitEvent(*extra.Relayed, false)
+		return nil
+	}
 	site := h.routes.Site(r.PC)
 	exits, known := site.Exits()
 	if !known && (r.PC != 0 || r.NumAttrs() == 0) { // package log adds no attributes
@@ -30,17 +35,12 @@ func (h *Handler) Handle(ctx context.Context, r slog.Record) error {
 	} else if h.bridge && !h.levels.Enabled(r.Level) {
 		return nil
 	}
-	h.handle(ctx, &r, site, exits)
+	h.handle(ctx, &r, site, extra, exits)
 	return nil
 }
 
 // handle takes a record through. exits says that the program is about to end.
-func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, exits bool) {
-	extra := logctx.From(ctx)
-	if extra.Relayed != nil {
-		h.emitEvent(*extra.Relayed, false)
-		return
-	}
+func (h *Handler) handle(ctx context.Context, r *slog.Record, site *route.Site, extra *logctx.Values, exits bool) {
 	selective := (h.levels.Selective() || extra.Hold != nil) && !extra.Always && !exits
 	if selective && h.surelyUnwanted(r, site, extra) {
 		return
@@ -129,5 +129,5 @@ func (c *core) limited(d *draft, site *route.Site) bool {
 func (c *core) summariseStorm(s storm.Summary) {
 	r := slog.NewRecord(time.Now(), s.Level, fmt.Sprintf("held back %d events like: %s", s.Count, s.Message), s.PC)
 	r.AddAttrs(slog.String(encode.ComponentKey, s.Component), slog.Int("held_back", s.Count), slog.Time("since", s.Since))
-	(&Handler{core: c}).handle(logctx.Always(context.Background()), &r, c.routes.Site(s.PC), false)
+	(&Handler{core: c}).handle(context.Background(), &r, c.routes.Site(s.PC), &logctx.Values{Always: true}, false)
 }

@@ -56,6 +56,10 @@ func (d *Decoder) readUsual(line string, e *Event) int {
 	}
 
 	const fieldsKey, seqKey = `,"fields":`, `,"seq":`
+	if strings.HasPrefix(line[i:], `,"trace_id":`) {
+		i = readText(line, i, `,"trace_id":`, &e.TraceID)
+		i = readText(line, i, `,"span_id":`, &e.SpanID)
+	}
 	if strings.HasPrefix(line[i:], fieldsKey+"{") {
 		start = i + len(fieldsKey)
 		if end := skipValue(line, start, 1); end > 0 {
@@ -66,6 +70,16 @@ func (d *Decoder) readUsual(line string, e *Event) int {
 		start = i + len(seqKey)
 		if seq, end := readDigits(line, start); at(line, end) == '}' && end > start && line[start] != '0' {
 			e.Seq, i = seq, end
+		}
+	}
+	return i
+}
+
+// readText reads the string after key, if those come at i, and returns the index after them.
+func readText(line string, i int, key string, to *string) int {
+	if start := i + len(key); strings.HasPrefix(line[i:], key) {
+		if end := skipString(line, start); end > 0 {
+			*to, i = Value(line[start:end]).Text(), end
 		}
 	}
 	return i

@@ -41,7 +41,11 @@ func String(s string) Value { return Value(AppendString(make([]byte, 0, len(s)+2
 
 // Object returns an object of the members in order, leaving out absent values.
 func Object(members ...Member) Value {
-	b := []byte{'{'}
+	size := len("{}")
+	for _, m := range members {
+		size += len(`,"":`) + len(m.Key) + len(m.Value)
+	}
+	b := append(make([]byte, 0, size), '{')
 	for _, m := range members {
 		if m.Value == "" {
 			continue
