@@ -26,7 +26,7 @@ const (
 // A Server is an embedded server.
 type Server interface {
 	HasListeners() bool
-	Deliver(context.Context)
+	Deliver(context.Context) (reachedAny bool)
 }
 
 // An Audience is safe for concurrent use, once Server is set.

@@ -38,7 +38,7 @@ type bridge struct {
 	upMu sync.Mutex // for writes to pipe, and so for the order of pongs
 
 	mu       sync.Mutex
-	pongs    []chan struct{} // one for each PING on its way; nil for the listener's
+	pongs    []chan bool // one for each PING on its way; nil for the listener's
 	closed   bool
 	behind   bool
 	markedAt uint64 // how much had been published at the latest mark
@@ -91,16 +91,16 @@ func (b *bridge) copyUp() {
 		if _, err := io.ReadFull(r, frame[len(line):]); err != nil {
 			return
 		}
-		if isOp(frame, "SUB") {
-			b.subscribed.Store(true)
-		}
 		if b.send(frame, nil) != nil {
 			return
+		}
+		if isOp(frame, "SUB") {
+			b.subscribed.Store(true)
 		}
 	}
 }
 
-func (b *bridge) send(frame []byte, mark chan struct{}) error {
+func (b *bridge) send(frame []byte, mark chan bool) error {
 	b.upMu.Lock()
 	defer b.upMu.Unlock()
 	b.mu.Lock()
@@ -140,7 +140,7 @@ func (b *bridge) copyDown() {
 	}
 }
 
-func (b *bridge) takePong(line []byte) (mark chan struct{}) {
+func (b *bridge) takePong(line []byte) (mark chan bool) {
 	if isOp(line, "PONG") {
 		b.mu.Lock()
 		defer b.mu.Unlock()
@@ -158,10 +158,10 @@ func (w patientWriter) Write(p []byte) (int, error) {
 	return w.conn.Write(p)
 }
 
-// mark returns a channel that is closed when what the server has queued so
+// mark returns a channel that gives true when what the server has queued so
 // far is in the listener's socket, or nil if that is not worth waiting for.
 // published counts the program's bytes so far.
-func (b *bridge) mark(published uint64) <-chan struct{} {
+func (b *bridge) mark(published uint64) <-chan bool {
 	b.mu.Lock()
 	behind := b.behind
 	if !behind {
@@ -175,46 +175,49 @@ func (b *bridge) mark(published uint64) <-chan struct{} {
 	if behind || !b.subscribed.Load() {
 		return nil
 	}
-	mark := make(chan struct{})
+	mark := make(chan bool, 1)
 	if b.send([]byte("PING\r\n"), mark) != nil {
 		return nil
 	}
 	return mark
 }
 
-func (b *bridge) await(ctx context.Context, mark <-chan struct{}, deadline time.Time) {
+// await reports whether all before the mark is in the listener's socket.
+func (b *bridge) await(ctx context.Context, mark <-chan bool, deadline time.Time) (written bool) {
 	for mark != nil {
 		select {
-		case <-mark:
-			return
+		case written = <-mark:
+			return written
 		case <-ctx.Done():
-			return
+			return false
 		case now := <-time.After(suspendedCheck):
 			if now.After(deadline) || local.Suspended(b.pid) {
-				b.giveUp(mark)
-				return
+				return b.giveUp(mark)
 			}
 		}
 	}
+	return false
 }
 
 // giveUp counts the listener as behind until its mark comes.
-func (b *bridge) giveUp(mark <-chan struct{}) {
+func (b *bridge) giveUp(mark <-chan bool) (written bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	select {
-	case <-mark:
+	case written = <-mark:
 	default:
 		b.behind = true
 		b.door.MarkBehind(b.pid, true)
 	}
+	return written
 }
 
 // reach ends the wait for a mark. The listener has caught up if all before it is written.
-func (b *bridge) reach(mark chan struct{}, written bool) {
+func (b *bridge) reach(mark chan bool, written bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if close(mark); written && b.behind && !b.closed {
+	mark <- written
+	if written && b.behind && !b.closed {
 		b.behind = false
 		b.door.MarkBehind(b.pid, false)
 	}

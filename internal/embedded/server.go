@@ -169,22 +169,29 @@ func (s *Server) HasListeners() bool {
 	return len(s.bridges) > 0
 }
 
+// HasSubscribers reports whether any listener has got as far as subscribing.
+func (s *Server) HasSubscribers() bool {
+	return slices.ContainsFunc(s.listeners(), func(b *bridge) bool { return b.subscribed.Load() })
+}
+
 // Deliver returns when what the server has queued is written to the socket of
-// each listener, but for those that are suspended or far behind.
-func (s *Server) Deliver(ctx context.Context) {
+// each listener, but for those that are suspended or far behind. It reports
+// whether any has it.
+func (s *Server) Deliver(ctx context.Context) (reachedAny bool) {
 	listeners := s.listeners()
 	if len(listeners) == 0 {
-		return
+		return false
 	}
 	published := s.conn.Stats().OutBytes
-	marks := make([]<-chan struct{}, len(listeners))
+	marks := make([]<-chan bool, len(listeners))
 	for i, b := range listeners {
 		marks[i] = b.mark(published)
 	}
 	deadline := time.Now().Add(listenerPatience)
 	for i, b := range listeners {
-		b.await(ctx, marks[i], deadline)
+		reachedAny = b.await(ctx, marks[i], deadline) || reachedAny
 	}
+	return reachedAny
 }
 
 // Close stops the server and removes the socket.

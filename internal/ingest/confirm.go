@@ -96,7 +96,7 @@ func (u *Uplink) flush(ctx context.Context, messages []*nats.Msg, results []erro
 		start.denied(messages, results)
 	}
 	if u.options.AfterFlush != nil {
-		u.options.AfterFlush(ctx)
+		u.options.AfterFlush(ctx, messages)
 	}
 	return nil
 }

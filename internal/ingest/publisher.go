@@ -38,7 +38,7 @@ type PublisherOptions struct {
 	NeedStream bool
 	// AfterFlush, if set, is called when a server with no stream has read a
 	// batch. The batch is confirmed, and the next one sent, once it returns.
-	AfterFlush func(context.Context)
+	AfterFlush func(context.Context, []*nats.Msg)
 	// OnTrouble, if set, is told when events start to be held up or refused,
 	// and nil when they flow again. It must not block.
 	OnTrouble func(error)

@@ -18,7 +18,7 @@ const redialPause = 100 * time.Millisecond
 type bus struct {
 	nc      *nats.Conn
 	heard   func() bool
-	deliver func(context.Context) // nil for a cluster
+	deliver func(context.Context) (reachedAny bool) // nil for a cluster
 	close   func()
 }
 
@@ -47,5 +47,5 @@ func openLocal(o Options) (*bus, error) {
 		return nil, err
 	}
 	server.Open()
-	return &bus{nc: nc, heard: server.HasListeners, deliver: server.Deliver, close: server.Close}, nil
+	return &bus{nc: nc, heard: server.HasSubscribers, deliver: server.Deliver, close: server.Close}, nil
 }

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/conn"
@@ -16,6 +19,7 @@ import (
 	"github.com/shout/shout/internal/ingest"
 	"github.com/shout/shout/internal/logline"
 	"github.com/shout/shout/internal/trouble"
+	"github.com/shout/shout/internal/wire"
 	"github.com/shout/shout/sink"
 )
 
@@ -34,7 +38,8 @@ type Options struct {
 	// Patience is how long to wait for the broker at the start and at the end.
 	// In between, the input waits for as long as the broker is away.
 	Patience time.Duration
-	// Unheard gets the events for which there is no URL and no local listener.
+	// Unheard gets the events for which there is no URL, and no local listener
+	// that keeps up. It must be safe for concurrent use.
 	Unheard sink.Sink
 	Trouble *trouble.Reporter
 }
@@ -47,9 +52,19 @@ func Run(ctx context.Context, lines *logline.Reader, o Options) error {
 		return err
 	}
 	defer bus.close()
-	var lastTrouble atomic.Pointer[error]
+	var lastTrouble, unshown atomic.Pointer[error]
 	publisher := ingest.NewPublisher(bus.nc, ingest.PublisherOptions{
-		Prefix: o.Settings.Prefix, AfterFlush: bus.deliver,
+		Prefix: o.Settings.Prefix,
+		AfterFlush: func(ctx context.Context, batch []*nats.Msg) {
+			if bus.deliver == nil || bus.deliver(ctx) {
+				o.Trouble.Clear("unheard", "lines go to a listener now")
+				return
+			}
+			o.Trouble.Raise("unheard", errMissed)
+			if err := o.Unheard.Write(ctx, eventsOf(batch)); err != nil {
+				unshown.Store(&err)
+			}
+		},
 		OnTrouble: func(err error) {
 			if err == nil {
 				o.Trouble.Clear("bus", "lines are being published again")
@@ -80,7 +95,17 @@ func Run(ctx context.Context, lines *logline.Reader, o Options) error {
 		cause := cmp.Or(lastTrouble.Load(), &closeErr)
 		err = errors.Join(err, fmt.Errorf("%d of %d events were not published: %w", stats.Failed, stats.Failed+stats.Confirmed, *cause))
 	}
+	if cause := unshown.Load(); cause != nil {
+		err = errors.Join(err, fmt.Errorf("lines reached no listener, and cannot be shown: %w", *cause))
+	}
 	return err
+}
+
+// eventsOf returns the events of a batch, each service's in their order.
+func eventsOf(batch []*nats.Msg) []event.Event {
+	events := wire.Events(batch...)
+	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Run, b.Run) })
+	return events
 }
 
 func copyLines(lines *logline.Reader, publisher *ingest.Publisher, bus *bus, o Options) error {
@@ -106,7 +131,6 @@ func copyLines(lines *logline.Reader, publisher *ingest.Publisher, bus *bus, o O
 			return fmt.Errorf("cannot read the input: %w", err)
 		}
 		if bus.heard() {
-			o.Trouble.Clear("unheard", "lines go to a listener now")
 			receipt, err = publisher.Publish(ctx, group)
 		} else {
 			o.Trouble.Raise("unheard", errUnheard)
@@ -122,4 +146,7 @@ func copyLines(lines *logline.Reader, publisher *ingest.Publisher, bus *bus, o O
 	}
 }
 
-var errUnheard = errors.New("there is no SHOUT_URL, and neither shout-tail nor a hub is listening, so lines are only shown here")
+var (
+	errUnheard = errors.New("there is no SHOUT_URL, and neither shout-tail nor a hub is listening, so lines are only shown here")
+	errMissed  = errors.New("no listener keeps up, so lines that it may miss are shown here")
+)

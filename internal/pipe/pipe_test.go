@@ -1,9 +1,14 @@
 package pipe_test
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
+	"io/fs"
+	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -88,6 +93,55 @@ func TestWithNobodyListeningLinesAreShown(t *testing.T) {
 	assert.Equal(t, []string{`a{"password":"[REDACTED]"}`}, o.Unheard.(*texts).all)
 	_, notice := o.Trouble.Stats()
 	assert.ErrorContains(t, notice, "only shown here")
+}
+
+// subscribeRaw connects to the one program under dir, and reads no further than its subscription's PONG.
+func subscribeRaw(t *testing.T, dir dirs.Root) *bufio.Reader {
+	var c net.Conn
+	require.Eventually(t, func() bool {
+		_ = filepath.WalkDir(string(dir), func(path string, entry fs.DirEntry, _ error) error {
+			if entry.Type() == fs.ModeSocket {
+				c, _ = net.Dial("unix", path)
+			}
+			return nil
+		})
+		return c != nil
+	}, natstest.Patience, time.Millisecond)
+	t.Cleanup(func() { c.Close() })
+	fmt.Fprint(c, "CONNECT {\"verbose\":false}\r\nSUB shout.> 1\r\nPING\r\n")
+	r := bufio.NewReader(c)
+	for line := ""; line != "PONG\r\n"; {
+		var err error
+		line, err = r.ReadString('\n')
+		require.NoError(t, err)
+	}
+	return r
+}
+
+func TestLinesThatAStuckListenerMissesAreShown(t *testing.T) {
+	dir, err := os.MkdirTemp("", "shout") // short enough for a socket
+	require.NoError(t, err)
+	defer os.RemoveAll(dir)
+	o, ended := options(t, ""), make(chan error)
+	o.Settings.Dir = dirs.Root(dir)
+	r, w := io.Pipe()
+	go func() { ended <- pipe.Run(t.Context(), logline.NewReader(r), o) }()
+	listener := subscribeRaw(t, o.Settings.Dir)
+	input, want := mixed(50_000)
+	fmt.Fprint(w, input)
+	w.Close()
+	require.NoError(t, <-ended)
+
+	arrived := make(map[string]bool)
+	for _, message := range o.Unheard.(*texts).all {
+		arrived[message] = true
+	}
+	for lines := bufio.NewScanner(listener); lines.Scan(); {
+		if e, err := event.Decode(lines.Text()); err == nil {
+			arrived[e.Message] = true
+		}
+	}
+	assert.Equal(t, len(want), len(arrived))
 }
 
 func TestOwnEventsThatComeAgainAreRepeats(t *testing.T) {

@@ -36,7 +36,7 @@ type Config struct {
 	Shipper  *ship.Shipper
 	// Deliver is set for an embedded server. It returns when what the server
 	// has read has gone on to its listeners.
-	Deliver func(context.Context)
+	Deliver func(context.Context) (reachedAny bool)
 }
 
 // A Beacon speaks for one handler. What it sends is best effort: it is not

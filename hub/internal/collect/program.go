@@ -87,7 +87,7 @@ func (p *program) join(mark uint64) (past []event.Event, live []*nats.Msg) {
 		case len(m.Data) == 0:
 			complete, timeout = true, time.After(joinWait)
 		default:
-			for _, e := range eventsOf(m) {
+			for _, e := range wire.Events(m) {
 				if oldest, end = min(oldest, e.Seq), max(end, e.Seq); e.Seq > mark {
 					past = append(past, e)
 				}

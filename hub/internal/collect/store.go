@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/nats-io/nats.go"
 
@@ -22,7 +21,7 @@ func (p *program) storeAll(batches <-chan []*nats.Msg) {
 		limit := min(int(p.config.Conn.MaxPayload()), cmp.Or(p.config.MaxMessage, math.MaxInt))
 		if slices.ContainsFunc(send, func(m *nats.Msg) bool { return m.Size()-len(m.Subject)-len(m.Reply) > limit }) {
 			p.forward(ready)
-			p.repack(eventsOf(send...))
+			p.repack(wire.Events(send...))
 			ready = nil
 		} else {
 			ready = append(ready, send...)
@@ -56,21 +55,6 @@ func endsSend(m *nats.Msg) bool {
 	return order.More(event.All, nil, component) == wire.Complete
 }
 
-// eventsOf returns the events of a send's parts, in the order logged.
-func eventsOf(parts ...*nats.Msg) (events []event.Event) {
-	var decoder event.Decoder
-	for _, m := range parts {
-		for line := range strings.Lines(string(m.Data)) {
-			var e event.Event
-			if decoder.Decode(strings.TrimSpace(line), &e) == nil {
-				events = append(events, e)
-			}
-		}
-	}
-	slices.SortStableFunc(events, func(a, b event.Event) int { return cmp.Compare(a.Seq, b.Seq) })
-	return events
-}
-
 // forward returns once the stream has the messages as they are, has refused them for good,
 // or Close has given up.
 func (p *program) forward(messages []*nats.Msg) {
@@ -83,7 +67,7 @@ func (p *program) forward(messages []*nats.Msg) {
 		case err == nil:
 			p.stored.Add(countEvents(m))
 		case ingest.IsTooLarge(err):
-			p.repack(eventsOf(m)) // the limit has just been lowered
+			p.repack(wire.Events(m)) // the limit has just been lowered
 		default:
 			lost, cause = lost+countEvents(m), err
 		}
