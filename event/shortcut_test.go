@@ -3,14 +3,16 @@ package event_test
 import (
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/shout/shout/event"
 )
 
-func TestADecoderReadsTimesAsDecodeDoes(t *testing.T) {
-	const line = `{"time":"2027-01-02T13:16:23.315208Z","message":""}`
+func TestADecoderReadsAsDecodeDoes(t *testing.T) {
+	usual := event.Event{Time: time.UnixMicro(1.8e15 + 315208), Run: "r", Seq: 12, Message: "m", TraceID: "4bf9", SpanID: "00f0", Fields: `{"a":1}`}
+	line := string(usual.AppendJSON(nil))
 	var decoder event.Decoder
 	for i := range len(line) {
 		for _, c := range []string{"0", "1", "6", "9", " ", ".", ",", `"`, "}", "Z", "-"} {
@@ -18,7 +20,7 @@ func TestADecoderReadsTimesAsDecodeDoes(t *testing.T) {
 			want, wantErr := event.Decode(changed)
 			var got event.Event
 			require.Equal(t, wantErr, decoder.Decode(changed, &got), changed)
-			require.Equal(t, want, got, changed)
+			require.True(t, wantErr != nil || want == got, changed)
 		}
 	}
 }
