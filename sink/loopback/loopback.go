@@ -26,12 +26,12 @@ const (
 )
 
 // An Option configures a [Sink].
-type Option func(*ingest.PublisherOptions)
+type Option func(*options)
+
+type options struct{ prefix string }
 
 // WithPrefix sets the first token of the subjects. The default is "shout".
-func WithPrefix(prefix string) Option {
-	return func(o *ingest.PublisherOptions) { o.Prefix = prefix }
-}
+func WithPrefix(prefix string) Option { return func(o *options) { o.prefix = prefix } }
 
 // A Sink publishes events under runs of its own, so that no reader takes them
 // for repeats. It adds its name to each event's top-level key "via", and leaves
@@ -44,11 +44,11 @@ type Sink struct {
 
 // New returns a Sink that publishes on nc, which stays the caller's to close.
 func New(nc *nats.Conn, name string, opts ...Option) *Sink {
-	var options ingest.PublisherOptions
+	var o options
 	for _, opt := range opts {
-		opt(&options)
+		opt(&o)
 	}
-	s := &Sink{name, ingest.NewPublisher(nc, options)}
+	s := &Sink{name, ingest.NewPublisher(nc, ingest.PublisherOptions{Prefix: o.prefix})}
 	s.publisher.SetSecrets(nil)
 	return s
 }

@@ -26,16 +26,18 @@ import (
 const requestSize = 1 << 20
 
 // An Option configures a [Sink].
-type Option func(*post.Settings)
+type Option func(*options)
+
+type options struct{ post.Settings }
 
 // WithHeader adds a header, such as Authorization, to each request.
 func WithHeader(name, value string) Option {
-	return func(s *post.Settings) { s.Header.Add(name, value) }
+	return func(o *options) { o.Header.Add(name, value) }
 }
 
 // WithClient sends through a client of the caller's, for its TLS settings or
 // its timeout, which is otherwise 30 seconds. Redirects are never followed.
-func WithClient(c *http.Client) Option { return func(s *post.Settings) { s.Client = c } }
+func WithClient(c *http.Client) Option { return func(o *options) { o.Client = c } }
 
 // A Sink posts events to an OTLP endpoint. It waits for the network, so
 // subscribe it and do not attach it. It is safe for concurrent use.
@@ -60,13 +62,13 @@ func (p *progress) reject(count int, why error) {
 
 // New returns a Sink for a URL. One with no path gets /v1/logs. It does not connect.
 func New(url string, opts ...Option) (*Sink, error) {
-	settings := post.Settings{Header: http.Header{}}
+	o := options{post.Settings{Header: http.Header{}}}
 	for _, opt := range opts {
-		opt(&settings)
+		opt(&o)
 	}
-	settings.Header.Set("Content-Type", "application/x-protobuf")
-	settings.Header.Set("Content-Encoding", "gzip")
-	target, err := post.New(url, settings)
+	o.Header.Set("Content-Type", "application/x-protobuf")
+	o.Header.Set("Content-Encoding", "gzip")
+	target, err := post.New(url, o.Settings)
 	if err != nil {
 		return nil, fmt.Errorf("otlp sink: %w", err)
 	}
