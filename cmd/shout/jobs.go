@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"os"
 	"time"
@@ -10,7 +9,6 @@ import (
 	"github.com/shout/shout/internal/cli"
 	"github.com/shout/shout/internal/jobboard"
 	"github.com/shout/shout/internal/query"
-	"github.com/shout/shout/job"
 	"github.com/shout/shout/sink/text"
 )
 
@@ -68,7 +66,7 @@ func runJobs(ctx context.Context, args []string) error {
 		return view.Show(ctx)
 	}
 
-	queue, err := job.Open[json.RawMessage, json.RawMessage](ctx, view.Conn, names[0], job.WithPrefix(settings.Prefix))
+	queue, err := jobboard.OpenQueue(ctx, view.Conn, settings.Prefix, names[0])
 	switch {
 	case err != nil:
 		return err

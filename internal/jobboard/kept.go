@@ -3,7 +3,11 @@ package jobboard
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/shout/shout/event"
 	"github.com/shout/shout/internal/encode"
@@ -13,6 +17,20 @@ import (
 
 // A Queue is a queue of any payload and result.
 type Queue = job.Queue[json.RawMessage, json.RawMessage]
+
+var errNoQueues = errors.New("no queue of jobs has been opened on this bus")
+
+// OpenQueue is [job.Open] for a command that only looks: it creates no stream.
+func OpenQueue(ctx context.Context, nc *nats.Conn, prefix, name string) (*Queue, error) {
+	js, err := jetstream.New(nc)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := js.StreamNameBySubject(ctx, prefix+"job.queue.*"); errors.Is(err, jetstream.ErrStreamNotFound) {
+		return nil, errNoQueues
+	}
+	return job.Open[json.RawMessage, json.RawMessage](ctx, nc, name, job.WithPrefix(prefix)) // which explains any other failure
+}
 
 // WriteKept lists a queue's kept jobs as their last "failed" events, with the
 // payload added and its secrets masked. It returns how many there were.

@@ -104,6 +104,18 @@ func TestOnceNeedsAStream(t *testing.T) {
 	assert.ErrorIs(t, (&View{Conn: nc, Prefix: "shout", Since: time.Now(), Once: true}).Show(ctx), sink.ErrNoStream)
 }
 
+func TestLookingAtAQueueCreatesNoStream(t *testing.T) {
+	ctx, _, nc := setUp(t, false)
+	for range 2 {
+		_, err := OpenQueue(ctx, nc, "shout", "resize")
+		require.ErrorIs(t, err, errNoQueues)
+	}
+	_, err := job.Open[int, int](ctx, nc, "resize")
+	require.NoError(t, err)
+	_, err = OpenQueue(ctx, nc, "shout", "resize")
+	require.NoError(t, err)
+}
+
 func TestKeptJobsAreListedWithoutSecrets(t *testing.T) {
 	ctx, _, nc := setUp(t, true)
 	q, err := job.Open[json.RawMessage, json.RawMessage](ctx, nc, "login")
