@@ -22,7 +22,7 @@ import (
 
 var (
 	events    = flag.Int("events", 300_000, "events in each run")
-	rounds    = flag.Int("rounds", 3, "runs of each side, taken in turns; the median counts")
+	rounds    = flag.Int("rounds", 5, "runs of each side, taken in turns; the median counts")
 	workloads = flag.String("workloads", "", "only the workloads that match this `regexp`")
 	paths     = flag.String("paths", "", "only the paths that match this `regexp`")
 	profile   = flag.String("cpuprofile", "", "profile shout's side alone, into this `file`")
