@@ -39,7 +39,8 @@ type draft struct {
 }
 
 func (c *core) release(d *draft) {
-	if d.Message, d.batch[0].Message = "", ""; cap(d.record)+d.fields.Footprint() <= maxPooled {
+	d.Message, d.batch[0].Message = "", ""
+	if cap(d.record)+d.fields.Footprint() <= maxPooled {
 		c.drafts.Put(d)
 	}
 }

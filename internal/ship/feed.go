@@ -16,9 +16,10 @@ import (
 
 const (
 	// A send is cut at sendSize, or later if it has many subjects: its
-	// messages should be worth their headers.
+	// messages should be worth their headers. Readers hold a send until it is
+	// whole, so larger ones would cost the order when many programs catch up at once.
 	sendSize    = 256 << 10
-	messageSize = 32 << 10
+	messageSize = 16 << 10
 	// minLimit is the least that a line is shortened to.
 	minLimit = 600
 )
@@ -140,8 +141,8 @@ func (c *courier) packStretch(f *feed, stretch *spool.Stretch, through uint64) (
 				line, lines = Shorten(line, limit), lines[:start]
 			}
 		}
-		room := min(c.window-c.window/8, max(sendSize, f.packer.Parts()*messageSize))
-		full = size > 0 && (size+len(line) > room || f.packer.Largest()+len(line) > limit) ||
+		room := min(limit, c.window/2, max(sendSize, f.packer.Parts()*messageSize))
+		full = size > 0 && size+len(line) > room ||
 			r.Seq > through || len(parcels)+f.packer.Parts() == maxFlights/4
 		if full {
 			return false

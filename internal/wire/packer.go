@@ -46,12 +46,12 @@ type Packer struct {
 	// rest of their send. Readers are told to expect none of them.
 	Aside func(subject string) bool
 
-	order         Order
-	size, largest int
-	subjects      map[string]*part
-	parts         []*part // of the open send
-	lines         []line
-	scratch       []byte
+	order    Order
+	size     int
+	subjects map[string]*part
+	parts    []*part // of the open send
+	lines    []line
+	scratch  []byte
 }
 
 // A part is a subject, with what the open send has on it.
@@ -95,15 +95,12 @@ func (p *Packer) Add(subject []byte, seq uint64, text []byte) {
 	pt.last, p.order.Last = seq, seq
 	pt.events++
 	pt.size += len(text)
-	p.size, p.largest = p.size+len(text), max(p.largest, pt.size)
+	p.size += len(text)
 	p.lines = append(p.lines, line{pt, text})
 }
 
-// Size returns the bytes in the open send.
+// Size returns the bytes in the open send. No body will be larger.
 func (p *Packer) Size() int { return p.size }
-
-// Largest returns the size of the largest body in the open send.
-func (p *Packer) Largest() int { return p.largest }
 
 // Parts returns the number of subjects in the open send.
 func (p *Packer) Parts() int { return len(p.parts) }
@@ -144,7 +141,7 @@ func (p *Packer) Pack(buf []byte) []Message {
 		clear(p.subjects)
 	}
 	clear(p.lines)
-	p.parts, p.lines, p.size, p.largest = p.parts[:0], p.lines[:0], 0, 0
+	p.parts, p.lines, p.size = p.parts[:0], p.lines[:0], 0
 	return messages
 }
 
