@@ -19,6 +19,7 @@ import (
 	"github.com/coder/websocket"
 
 	"github.com/shout/shout/bench/internal/rig"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 // settings has small limits, so that the disk levels off early.
@@ -124,7 +125,7 @@ func (h *hub) sendTCP(ctx context.Context, sent *ledger) {
 }
 
 func sendLines(ctx context.Context, name string, sent *ledger, send func([]byte) error) {
-	for n := 0; sleep(ctx, tick); {
+	for n := 0; ctxtime.Sleep(ctx, tick); {
 		var lines []byte
 		for range burst() {
 			lines = fmt.Appendf(lines, `{"level":"info","msg":"request served","status":200,"sender":"%s/0","n":%d}`+"\n", name, n)
@@ -132,7 +133,7 @@ func sendLines(ctx context.Context, name string, sent *ledger, send func([]byte)
 		}
 		for err := send(lines); err != nil; err = send(lines) {
 			fmt.Println(name, "tries again:", err)
-			if !sleep(ctx, time.Second) {
+			if !ctxtime.Sleep(ctx, time.Second) {
 				return
 			}
 		}

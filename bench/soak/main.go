@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/shout/shout/bench/internal/rig"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 var (
@@ -91,7 +92,7 @@ func soak(dir string) (passed bool) {
 		func() { killedHub.restart(syscall.SIGTERM) },
 	}, 0
 	work.Go(func() {
-		for ; sleep(ctx, *pause); injected++ {
+		for ; ctxtime.Sleep(ctx, *pause); injected++ {
 			faults[injected%len(faults)]()
 		}
 	})
@@ -110,7 +111,7 @@ func soak(dir string) (passed bool) {
 		gauges = append(gauges, &gauge{name: p.name + ": goroutines", slack: 4, read: func() float64 { return float64(p.goroutines.Load()) }})
 	}
 	started := time.Now()
-	for n := 1; sleep(ctx, 2*time.Second); n++ {
+	for n := 1; ctxtime.Sleep(ctx, 2*time.Second); n++ {
 		for _, g := range gauges {
 			g.sample()
 		}
@@ -131,14 +132,4 @@ func soak(dir string) (passed bool) {
 	fmt.Printf("\n%d events and %d faults in %s\n\n", sent.total(), injected, time.Since(started).Round(time.Second))
 	printCounts(sent, readers)
 	return printGauges(gauges) && allArrived(sent, readers)
-}
-
-// sleep reports whether ctx outlasts d.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/shout/shout"
 	"github.com/shout/shout/bench/internal/rig"
+	"github.com/shout/shout/internal/ctxtime"
 )
 
 const (
@@ -66,7 +67,7 @@ func runProgram(name string) {
 	defer cancel()
 	sender := fmt.Sprintf("%s/%d", name, os.Getpid())
 	components := []string{"api", "db", "cache"}
-	for n := 0; sleep(ctx, tick); {
+	for n := 0; ctxtime.Sleep(ctx, tick); {
 		for range burst() {
 			level := slog.LevelInfo
 			if n%17 == 0 {
