@@ -108,11 +108,11 @@ func (st *Store) Open(o Orphan) *Spool {
 		mark := uint64(markFree) // a file this short was never written to
 		if g.size > segmentHeader {
 			data := g.load()
-			if len(data) != g.size || Guard(func() { mark = markOf(data) }) != nil {
+			if len(data) != g.size || guard(func() { mark = markOf(data) }) != nil {
 				// Unreadable now is not unreadable for ever: keep the files.
 				g.unmap()
 				_ = lock.Close()
-				st.trouble.Raise("orphan", fmt.Errorf("left %s alone: %w", path, ErrFault))
+				st.trouble.Raise("orphan", fmt.Errorf("left %s alone: %w", path, errFault))
 				return nil
 			}
 		}
@@ -121,7 +121,7 @@ func (st *Store) Open(o Orphan) *Spool {
 			continue
 		}
 		s.released = max(s.released, mark)
-		_ = Guard(func() { // a fault shows again when the records are read
+		_ = guard(func() { // a fault shows again when the records are read
 			if r := new(Record); s.origin == nil && r.parse(g.data[segmentHeader:]) && r.Kind == origin {
 				s.origin = r.Seal()
 			}

@@ -54,7 +54,7 @@ func (s *Spool) Unread() Stretch {
 // so take must copy what it keeps.
 func (t *Stretch) Each(take func(*Record) bool) {
 	c, declined := &t.cursor, false
-	t.err = Guard(func() {
+	t.err = guard(func() {
 		var r Record
 		for c.offset < len(t.data) {
 			at := r.next(t.data, c.offset)
@@ -132,7 +132,7 @@ func (s *Spool) Skip() (events int) {
 func (s *Spool) History() Stretch {
 	data := make([]byte, 0, sizeOf(s.past)+s.Size())
 	for _, g := range slices.Concat(s.past, s.segments) {
-		_ = Guard(func() { data = append(data, g.load()...) }) // what cannot be read is left out
+		_ = guard(func() { data = append(data, g.load()...) }) // what cannot be read is left out
 	}
 	return Stretch{data: data, end: len(data)}
 }

@@ -19,13 +19,13 @@ const (
 	markFree = 1<<markBits - 1 // the segment waits to be used again
 )
 
-// ErrFault is the error of an access to a file that was cut short, or whose
+// errFault is the error of an access to a file that was cut short, or whose
 // disk has failed.
-var ErrFault = errors.New("a spool file was truncated or cannot be read")
+var errFault = errors.New("a spool file was truncated or cannot be read")
 
-// Guard runs f, which touches mapped files. It returns ErrFault where the
+// guard runs f, which touches mapped files. It returns errFault where the
 // program would otherwise die of SIGBUS.
-func Guard(f func()) (err error) {
+func guard(f func()) (err error) {
 	defer endGuard(debug.SetPanicOnFault(true), &err)
 	f()
 	return nil
@@ -37,7 +37,7 @@ func endGuard(before bool, err *error) {
 		if _, isFault := p.(interface{ Addr() uintptr }); !isFault {
 			panic(p)
 		}
-		*err = ErrFault
+		*err = errFault
 	}
 }
 
@@ -139,7 +139,7 @@ func markCheck(seq uint64) uint64 { return seq * mixer >> markBits }
 
 func (g *segment) setMark(seq uint64) {
 	if g.path != "" && len(g.data) >= segmentHeader {
-		err := Guard(func() { binary.LittleEndian.PutUint64(g.data[len(segmentMagic):], seq|markCheck(seq)<<markBits) })
+		err := guard(func() { binary.LittleEndian.PutUint64(g.data[len(segmentMagic):], seq|markCheck(seq)<<markBits) })
 		g.broken = g.broken || err != nil
 	}
 }
@@ -164,7 +164,7 @@ func (g *segment) retire() bool {
 // which also brings the memory into its own core's cache.
 func (g *segment) wipe() {
 	if g.path != "" {
-		g.broken = Guard(func() { clear(g.data[segmentHeader:g.end]) }) != nil
+		g.broken = guard(func() { clear(g.data[segmentHeader:g.end]) }) != nil
 		g.setMark(0)
 	}
 	*g = segment{path: g.path, data: g.data, size: g.size, end: segmentHeader, broken: g.broken}

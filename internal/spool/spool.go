@@ -128,7 +128,7 @@ func (s *Spool) take(least int) (*segment, error) {
 			s.free = s.free[:last]
 			return g, nil
 		}
-		s.store.diskFailed(ErrFault)
+		s.store.diskFailed(errFault)
 	}
 	s.Trim()
 	size := s.store.segmentSize()

@@ -156,7 +156,7 @@ func TestATruncatedFileDoesNotKillTheProgram(t *testing.T) {
 	assert.Equal(t, 30, lost)
 	s.Release(60)
 	_, err := st.trouble.Stats()
-	assert.ErrorIs(t, err, ErrFault)
+	assert.ErrorIs(t, err, errFault)
 }
 
 func TestWithNoDirectoryItCarriesOnInMemory(t *testing.T) {
