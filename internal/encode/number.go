@@ -3,7 +3,6 @@ package encode
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"strconv"
 	"time"
 )
@@ -60,7 +59,7 @@ func appendInt(b []byte, n int64) []byte {
 // appendDuration appends d.String() in quotes. It writes those under a minute,
 // which are the most, without that method's loop for each digit.
 func appendDuration(b []byte, d time.Duration) []byte {
-	b = append(slices.Grow(b, 32), '"')
+	b = append(b, '"')
 	switch n := uint64(d); {
 	case d < time.Microsecond || d >= time.Minute:
 		return append(append(b, d.String()...), '"')
