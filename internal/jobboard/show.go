@@ -158,7 +158,7 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 	v.tracker.mu.Unlock()
 	// No event tells that a job is lost, so the rows are searched for that.
 	var lost map[string]bool
-	review := func(all bool) {
+	review := func(all bool) (jobs int) {
 		before := lost
 		lost = map[string]bool{}
 		rows := v.tracker.Rows(time.Now())
@@ -171,8 +171,9 @@ func (v *View) print(ctx context.Context, sub *sink.Subscription) error {
 				v.write(r)
 			}
 		}
+		return len(rows)
 	}
-	if review(true); v.Once && len(v.tracker.Rows(time.Now())) == 0 {
+	if jobs := review(true); v.Once && jobs == 0 {
 		fmt.Fprintf(v.Status, "No job has reported since %s.\n", v.Since.Local().Format(time.DateTime))
 	}
 	ticker := time.NewTicker(time.Second)
